@@ -1,0 +1,102 @@
+"""Losses: the mean, over a batch's predictions, of how badly each scores its target."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nonitem_models.batches import Batch
+from nonitem_models.log import Ints
+from nonitem_models.model import Predictions, SequenceModel
+from nonitem_models.settings import TrainSettings
+
+Loss = Callable[[Batch, Predictions], Tensor]
+
+# Logits per chunk: what a CPU's cache holds, and what keeps a GPU busy.
+CPU_CHUNK, GPU_CHUNK, MIN_CHUNK_ROWS = 2**18, 2**27, 128
+BCE_DRAWS = 8
+
+
+def loss_for(model: SequenceModel, settings: TrainSettings, targets: Ints) -> Loss:
+    """`targets` are all of an epoch's: the sampled softmax draws by their frequency."""
+    if settings.loss == "sampled":
+        return SampledSoftmax(model, settings.negatives, targets)
+    if settings.loss == "bce":
+        return lambda batch, predictions: binary_cross_entropy(model, batch, predictions)
+    return lambda _, predictions: ChunkedSoftmax.apply(
+        predictions.states, predictions.targets, *model.outputs(slice(model.shape.n_outputs))
+    )
+
+
+class ChunkedSoftmax(torch.autograd.Function):
+    """Cross-entropy whose gradient is formed with each chunk, so the logits never exist whole."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, states: Tensor, targets: Tensor, weight: Tensor, bias: Tensor | None
+    ) -> Tensor:
+        rows = max((CPU_CHUNK if states.is_cpu else GPU_CHUNK) // len(weight), MIN_CHUNK_ROWS)
+        d_states, d_weight = torch.empty_like(states), torch.zeros_like(weight)
+        d_bias = None if bias is None else torch.zeros_like(bias)
+        chances = []
+        for chunk, target, d_chunk in zip(
+            states.split(rows), targets[:, None].split(rows), d_states.split(rows), strict=True
+        ):
+            d_logits = functional.linear(chunk, weight, bias).softmax(1)
+            chances.append(d_logits.gather(1, target))
+            d_logits.scatter_(1, target, chances[-1] - 1)
+            torch.mm(d_logits, weight, out=d_chunk)
+            d_weight.addmm_(d_logits.T, chunk)
+            if d_bias is not None:
+                d_bias += d_logits.sum(0)
+        ctx.save_for_backward(d_states, d_weight, d_bias)
+        return -torch.cat(chances).clamp_min(torch.finfo(states.dtype).tiny).log().mean()
+
+    @staticmethod
+    def backward(ctx: Any, *d_loss: Tensor) -> tuple[Tensor, None, Tensor, Tensor | None]:
+        d_states, d_weight, d_bias = ctx.saved_tensors
+        scale = d_loss[0] / len(d_states)
+        return d_states * scale, None, d_weight * scale, None if d_bias is None else d_bias * scale
+
+
+class SampledSoftmax:
+    """The softmax's denominator, estimated from negatives that the batch shares.
+
+    A negative that is expected Q times among the draws has log Q taken off its logit, which makes
+    the estimate unbiased. The target counts once and exactly, so draws of it are left out.
+    """
+
+    def __init__(self, model: SequenceModel, negatives: int, targets: Ints) -> None:
+        weights = (np.bincount(targets, minlength=model.shape.n_outputs) + 1) ** 0.5
+        chances = torch.tensor(weights / weights.sum(), device=model.inputs.tokens.weight.device)
+        self._model, self._negatives = model, negatives
+        self._bounds = chances.cumsum(0)[:-1]
+        self._log_q = (chances * negatives).log().float()
+
+    def __call__(self, _: Batch, predictions: Predictions) -> Tensor:
+        states, targets, _windows = predictions
+        drawn = torch.searchsorted(self._bounds, self._bounds.new_empty(self._negatives).uniform_())
+        # One look-up for both: each costs a gradient of the whole table's size.
+        weight, bias = self._model.outputs(torch.cat([targets, drawn]))
+        bias = weight.new_zeros(len(weight)) if bias is None else bias
+        n = len(targets)
+        positive = (states * weight[:n]).sum(1) + bias[:n]
+        negative = functional.linear(states, weight[n:], bias[n:] - self._log_q[drawn])
+        negative.masked_fill_(drawn == targets[:, None], torch.finfo(negative.dtype).min)
+        return functional.softplus(negative.logsumexp(1) - positive).mean()
+
+
+def binary_cross_entropy(model: SequenceModel, batch: Batch, predictions: Predictions) -> Tensor:
+    """Each target against one random negative from outside its window, if the draws hold one."""
+    states, targets, windows = predictions
+    n_tokens = model.shape.vocabulary.n_tokens
+    rows = torch.arange(len(batch.tokens), device=states.device)[:, None] * n_tokens
+    inside = torch.cat([batch.tokens, batch.targets.where(batch.targets >= 0, batch.tokens)], 1)
+    draws = torch.randint(model.shape.n_outputs, (len(targets), BCE_DRAWS), device=states.device)
+    found, first = torch.isin(rows[windows] + draws, rows + inside, invert=True).max(1)
+    weight, bias = model.outputs(torch.stack([targets, draws.gather(1, first[:, None])[:, 0]]))
+    positive, negative = (states * weight).sum(2) + (0 if bias is None else bias)
+    return (functional.softplus(-positive) + found * functional.softplus(negative)).mean()
