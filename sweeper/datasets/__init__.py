@@ -1,0 +1,1 @@
+"""From a spec's `dataset` and `split` to a prepared log."""

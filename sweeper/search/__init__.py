@@ -1,0 +1,1 @@
+"""Hyperparameter search: the space, proposals from Optuna, and each cell's way through them."""

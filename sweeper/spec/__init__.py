@@ -1,0 +1,1 @@
+"""The spec: a YAML file, read into frozen and typed settings."""
