@@ -1,0 +1,83 @@
+"""What a sweep costs beside its training, and what a second worker gains.
+
+Usage: python benchmarks/sweeps.py [overhead] [workers] [--trials N]
+
+overhead: trivial trials on one worker, and the driver's memory meanwhile.
+workers: trials of 10 s or more, on one worker and on two.
+Both time the command as users run it, on the simulated shop.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+import psutil
+
+TRIVIAL = """
+dataset: {kind: demo, sessions: 200, items: 20}
+grid: {model: gru4rec, representation: items_only}
+train: {epochs: 1, max_length: 4, batch_size: 1024}
+models: {gru4rec: {dim: 4, hidden: 4, layers: 1}}
+baselines: []
+"""
+LONG = """
+dataset: {kind: demo}
+grid: {model: sasrec, representation: items_only}
+train: {epochs: 16, patience: 16, max_length: 20}
+baselines: []
+"""
+LONG_TRIALS = 10
+
+
+def sweep(spec, trials, cpus):
+    """A row for each ended trial with the driver's seconds and memory; its total; the trials."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "spec.yaml").write_text(f"{spec}seeds: {list(range(trials))}")
+        command = [sys.executable, "-m", "sweeper.run", "spec.yaml", f"--cpus={cpus}"]
+        rows, started = [], time.monotonic()
+        with psutil.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as driver:
+            for line in driver.stdout:
+                if re.match(r"Training on|\[.* valid ", line):
+                    rows.append((time.monotonic() - started, driver.memory_info().rss / 1e6))
+        total = time.monotonic() - started
+        assert driver.wait() == 0
+        table = pd.read_csv(Path(folder, "sweeps/spec/report/trials.csv"))
+    return pd.DataFrame(rows, columns=["seconds", "mb"]), total, table
+
+
+def overhead(trials):
+    rows, total, table = sweep(TRIVIAL, trials, cpus=1)
+    whole = (total - table.train_seconds.sum()) / trials
+    print(f"{trials:,} trivial trials: {total:.0f} s, the last after {rows.seconds.max():.0f} s")
+    print(f"outside training, with start-up, evaluation and report: {whole:.3f} s a trial")
+    for done in (trials // 10, trials // 2, trials):
+        print(f"driver after {done:,} trials: {rows.mb[done]:.0f} MB")
+
+
+def workers():
+    times = []
+    for cpus in (1, 2):
+        rows, total, table = sweep(LONG, LONG_TRIALS, cpus)
+        times.append((rows.seconds.max() - rows.seconds.min(), total))
+        print(
+            f"{cpus} at once: {LONG_TRIALS} trials of {table.train_seconds.mean():.1f} s take "
+            f"{times[-1][0]:.1f} s, and the whole command {total:.1f} s"
+        )
+    (one, whole_one), (two, whole_two) = times
+    print(f"two workers: {one / two:.2f}x as fast; the whole command {whole_one / whole_two:.2f}x")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["overhead", "workers"])
+    parser.add_argument("--trials", type=int, default=1000)
+    options = parser.parse_args()
+    if "overhead" in options.parts:
+        overhead(options.trials)
+    if "workers" in options.parts:
+        workers()

@@ -1,0 +1,36 @@
+import pytest
+from commands import SWEEPER, finished
+
+from sweeper import credentials
+
+
+@pytest.mark.parametrize(
+    ("uri", "login", "shown"),
+    [
+        ("https://host:5000/path", None, "https://host:5000/path"),
+        ("https://me:s%40me@host", ("me", "s@me"), "https://host"),
+        (
+            "http://me@example.org:a@b/c:d@host:5000",
+            ("me@example.org", "a@b/c:d"),
+            "http://host:5000",
+        ),
+        ("http://token@host:5000", ("token", ""), "http://host:5000"),
+        ("postgresql://db/mlflow?password=sesame", None, "postgresql://db/mlflow"),
+    ],
+)
+def test_a_login_is_taken_out_of_its_address(uri, login, shown):
+    assert (credentials.login(uri), credentials.shown(uri)) == (login, shown)
+
+
+def test_a_library_s_quotes_are_scrubbed():
+    uri = "postgresql://me:open%20sesame@db/mlflow"
+    text = f"{uri} refused 'open sesame'"
+    assert credentials.scrubbed(text, uri) == "postgresql://db/mlflow refused '***'"
+
+
+@pytest.mark.parametrize("scheme", ["http", "nonsense"])
+def test_a_store_that_cannot_be_used_is_named_without_its_password(tmp_path, scheme):
+    uri = f"{scheme}://me:sesame@127.0.0.1:1/store"
+    printed = finished([*SWEEPER, "status", "any", "--tracking-uri", uri], tmp_path, 2)
+    assert f"the MLflow store at {scheme}://127.0.0.1:1/store cannot be used" in printed
+    assert "sesame" not in printed

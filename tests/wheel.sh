@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Runs the demo, cut down, from a wheel in a clean environment outside the checkout.
+# Usage: tests/wheel.sh [COMMAND...]   COMMAND wraps what runs after the install.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+cd "$folder"
+
+python3 -m venv env
+env/bin/pip wheel --quiet --no-deps "$checkout"
+env/bin/pip install --quiet --constraint "$checkout/constraints.txt" ./sweeper-*.whl
+env/bin/sweeper init
+"$@" env/bin/sweeper run search_spaces/demo.yaml \
+  --set dataset.sessions=2000 --set 'seeds=[1, 2]' --set 'grid.noise=[0]' --set train.epochs=2
+test -s sweeps/demo/report/index.html
