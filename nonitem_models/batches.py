@@ -6,7 +6,7 @@ A session is read as the start token and then its events. The window for a targe
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -29,7 +29,15 @@ class Batch:
     features: tuple[Tensor, ...]  # each (batch, time, width): vectors, or tags; zeros for none
     lengths: Tensor  # (batch,), at least 1
     targets: Tensor  # (batch, time): the token that follows, or NO_TARGET; none in evaluation
-    n_targets: int  # known without asking the device
+    n_targets: int  # known without asking the device; more than there are, in a widened cut
+
+
+class Cut(NamedTuple):
+    """Which windows make a batch, and its shape."""
+
+    windows: Tensor  # (batch, 2): begins and lengths
+    time: int
+    n_targets: int
 
 
 class Encoding:
@@ -104,24 +112,27 @@ class Windows:
         begins, lengths = np.concatenate(found, axis=1)
         return cls(encoding, stream, begins, lengths, np.roll(targets, -1))
 
-    def batches(
+    def cuts(
         self, size: int, random: np.random.Generator | None = None
-    ) -> Iterator[tuple[Ints, Batch]]:
+    ) -> Iterator[tuple[Ints, Cut]]:
         """Windows of like length together, with their numbers; shuffled if given `random`."""
         order = np.argsort(self.lengths + (random.random(len(self.lengths)) if random else 0))
         windows = self._windows[self._encoding.put(order)]
         firsts = np.arange(0, len(order), size)
         for first in random.permutation(firsts) if random else firsts:
             chosen = order[first : first + size]
-            begins, lengths = windows[first : first + size].unbind(1)
-            steps = torch.arange(int(self.lengths[chosen[-1]]), device=windows.device)
-            # Padding reads the stream's first entry, which is a start.
-            padding = steps >= lengths[:, None]
-            entries = (begins[:, None] + steps).masked_fill_(padding, 0)
-            tokens, features = self._encoding(self._stream[entries])
-            targets = self._follows[entries].long().masked_fill_(padding, NO_TARGET)
-            n_targets = int(self._n_targets[chosen].sum())
-            yield chosen, Batch(tokens, features, lengths, targets, n_targets)
+            time, n_targets = int(self.lengths[chosen[-1]]), int(self._n_targets[chosen].sum())
+            yield chosen, Cut(windows[first : first + size], time, n_targets)
+
+    def batch(self, cut: Cut) -> Batch:
+        begins, lengths = cut.windows.unbind(1)
+        steps = torch.arange(cut.time, device=lengths.device)
+        # Padding reads the stream's first entry, which is a start.
+        padding = steps >= lengths[:, None]
+        entries = (begins[:, None] + steps).masked_fill_(padding, 0)
+        tokens, features = self._encoding(self._stream[entries])
+        targets = self._follows[entries].long().masked_fill_(padding, NO_TARGET)
+        return Batch(tokens, features, lengths, targets, cut.n_targets)
 
 
 def _begins(firsts: Ints, ends: Ints, max_length: int) -> Ints:

@@ -82,7 +82,7 @@ class Subject:
         few = replace(train, starts=train.starts[:12], stops=train.stops[:12])
         encoding = predictor.encoding(self.log.contents)
         windows = Windows.for_training(encoding, self.log, few, predictor.shape.n_outputs, TRAIN)
-        return next(windows.batches(len(windows.lengths)))[1]
+        return windows.batch(next(windows.cuts(len(windows.lengths)))[1])
 
 
 @torch.no_grad()

@@ -32,6 +32,16 @@ def pick(states: Tensor, places: Tensor) -> Tensor:
     return states.flatten(0, 1).index_select(0, places)
 
 
+def places_of(flags: Tensor, room: int) -> Tensor:
+    """Where a (batch, time) tensor is true, along the flattened batch.
+
+    Counting them would make a GPU wait. It gives `room` places, filled up with unflagged ones.
+    """
+    if flags.is_cpu:
+        return flags.flatten().nonzero().squeeze(1)
+    return flags.flatten().argsort(descending=True, stable=True)[:room]
+
+
 def causal_softmax(logits: Tensor) -> Tensor:
     """(..., time, time): row `t` is a softmax over the columns up to `t`."""
     return (logits + logits.new_full(logits.shape[-2:], -torch.inf).triu(1)).softmax(-1)

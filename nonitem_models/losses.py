@@ -1,4 +1,4 @@
-"""Losses: the mean, over a batch's predictions, of how badly each scores its target."""
+"""Losses: how badly each of a batch's predictions scores its target, summed."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nonitem_models.batches import Batch
+from nonitem_models.batches import NO_TARGET, Batch
 from nonitem_models.log import Ints
 from nonitem_models.model import Predictions, SequenceModel
 from nonitem_models.settings import TrainSettings
@@ -26,9 +26,19 @@ def loss_for(model: SequenceModel, settings: TrainSettings, targets: Ints) -> Lo
         return SampledSoftmax(model, settings.negatives, targets)
     if settings.loss == "bce":
         return lambda batch, predictions: binary_cross_entropy(model, batch, predictions)
-    return lambda _, predictions: ChunkedSoftmax.apply(
-        predictions.states, predictions.targets, *model.outputs(slice(model.shape.n_outputs))
-    )
+    return lambda _, predictions: cross_entropy(model, predictions)
+
+
+def cross_entropy(model: SequenceModel, predictions: Predictions) -> Tensor:
+    """The full softmax. A GPU is bound by moving the logits, so there they are bfloat16."""
+    states, (weight, bias) = predictions.states, model.outputs(slice(model.shape.n_outputs))
+    if states.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False):
+        spare = -len(weight) % 64  # the fast kernels need aligned rows of logits
+        bias = weight.new_zeros(len(weight)) if bias is None else bias
+        bias = functional.pad(bias, (0, spare), value=-torch.inf).bfloat16()
+        states, weight = states.bfloat16(), functional.pad(weight, (0, 0, 0, spare)).bfloat16()
+    loss: Tensor = ChunkedSoftmax.apply(states, predictions.targets, weight, bias)
+    return loss
 
 
 class ChunkedSoftmax(torch.autograd.Function):
@@ -39,27 +49,25 @@ class ChunkedSoftmax(torch.autograd.Function):
         ctx: Any, states: Tensor, targets: Tensor, weight: Tensor, bias: Tensor | None
     ) -> Tensor:
         rows = max((CPU_CHUNK if states.is_cpu else GPU_CHUNK) // len(weight), MIN_CHUNK_ROWS)
+        real = (targets != NO_TARGET).to(states.dtype)[:, None]
         d_states, d_weight = torch.empty_like(states), torch.zeros_like(weight)
-        d_bias = None if bias is None else torch.zeros_like(bias)
-        chances = []
-        for chunk, target, d_chunk in zip(
-            states.split(rows), targets[:, None].split(rows), d_states.split(rows), strict=True
-        ):
+        d_bias = torch.zeros_like(bias) if bias is not None and bias.requires_grad else None
+        chances, parts = [], (states * real, targets.clamp_min(0)[:, None], real, d_states)
+        for chunk, target, counts, d_chunk in zip(*(p.split(rows) for p in parts), strict=True):
             d_logits = functional.linear(chunk, weight, bias).softmax(1)
             chances.append(d_logits.gather(1, target))
             d_logits.scatter_(1, target, chances[-1] - 1)
             torch.mm(d_logits, weight, out=d_chunk)
             d_weight.addmm_(d_logits.T, chunk)
             if d_bias is not None:
-                d_bias += d_logits.sum(0)
-        ctx.save_for_backward(d_states, d_weight, d_bias)
-        return -torch.cat(chances).clamp_min(torch.finfo(states.dtype).tiny).log().mean()
+                d_bias.addmv_(d_logits.T, counts[:, 0])
+        ctx.save_for_backward(d_states.mul_(real), d_weight, d_bias)
+        return -(torch.cat(chances).float().clamp_min(torch.finfo().tiny).log() * real).sum()
 
     @staticmethod
     def backward(ctx: Any, *d_loss: Tensor) -> tuple[Tensor, None, Tensor, Tensor | None]:
-        d_states, d_weight, d_bias = ctx.saved_tensors
-        scale = d_loss[0] / len(d_states)
-        return d_states * scale, None, d_weight * scale, None if d_bias is None else d_bias * scale
+        d_states, d_weight, d_bias = (d if d is None else d * d_loss[0] for d in ctx.saved_tensors)
+        return d_states, None, d_weight, d_bias
 
 
 class SampledSoftmax:
@@ -77,7 +85,7 @@ class SampledSoftmax:
         self._log_q = (chances * negatives).log().float()
 
     def __call__(self, _: Batch, predictions: Predictions) -> Tensor:
-        states, targets, _windows = predictions
+        states, targets = predictions.states, predictions.targets.clamp_min(0)
         drawn = torch.searchsorted(self._bounds, self._bounds.new_empty(self._negatives).uniform_())
         # One look-up for both: each costs a gradient of the whole table's size.
         weight, bias = self._model.outputs(torch.cat([targets, drawn]))
@@ -86,17 +94,24 @@ class SampledSoftmax:
         positive = (states * weight[:n]).sum(1) + bias[:n]
         negative = functional.linear(states, weight[n:], bias[n:] - self._log_q[drawn])
         negative.masked_fill_(drawn == targets[:, None], torch.finfo(negative.dtype).min)
-        return functional.softplus(negative.logsumexp(1) - positive).mean()
+        return _total(functional.softplus(negative.logsumexp(1) - positive), predictions)
 
 
 def binary_cross_entropy(model: SequenceModel, batch: Batch, predictions: Predictions) -> Tensor:
     """Each target against one random negative from outside its window, if the draws hold one."""
-    states, targets, windows = predictions
+    states, targets = predictions.states, predictions.targets.clamp_min(0)
     n_tokens = model.shape.vocabulary.n_tokens
     rows = torch.arange(len(batch.tokens), device=states.device)[:, None] * n_tokens
     inside = torch.cat([batch.tokens, batch.targets.where(batch.targets >= 0, batch.tokens)], 1)
     draws = torch.randint(model.shape.n_outputs, (len(targets), BCE_DRAWS), device=states.device)
-    found, first = torch.isin(rows[windows] + draws, rows + inside, invert=True).max(1)
+    # As `torch.isin`, which would make a GPU wait.
+    known, asked = (rows + inside).flatten().sort().values, rows[predictions.windows] + draws
+    found, first = (known[torch.searchsorted(known[:-1], asked)] != asked).max(1)
     weight, bias = model.outputs(torch.stack([targets, draws.gather(1, first[:, None])[:, 0]]))
     positive, negative = (states * weight).sum(2) + (0 if bias is None else bias)
-    return (functional.softplus(-positive) + found * functional.softplus(negative)).mean()
+    losses = functional.softplus(-positive) + found * functional.softplus(negative)
+    return _total(losses, predictions)
+
+
+def _total(losses: Tensor, predictions: Predictions) -> Tensor:
+    return losses.where(predictions.targets != NO_TARGET, 0).sum()

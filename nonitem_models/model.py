@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from nonitem_models.batches import NO_TARGET, Batch
-from nonitem_models.layers import init_normal, pick
+from nonitem_models.layers import init_normal, pick, places_of
 from nonitem_models.vocabulary import Vocabulary
 
 
@@ -31,7 +31,7 @@ class Shape:
 
 class Predictions(NamedTuple):
     states: Tensor  # (n, dim)
-    targets: Tensor  # (n,)
+    targets: Tensor  # (n,); NO_TARGET in rows that only fill up a shape
     windows: Tensor  # (n,): the row of the batch that each comes from
 
 
@@ -81,10 +81,9 @@ class SequenceModel(nn.Module):
 
     def predictions(self, batch: Batch) -> Predictions:
         """What a training step learns from."""
-        targets = batch.targets.flatten()
-        places = torch.nonzero_static(targets != NO_TARGET, size=batch.n_targets).squeeze(1)
+        places = places_of(batch.targets != NO_TARGET, batch.n_targets)
         windows = places // batch.tokens.shape[1]
-        return Predictions(self.states_at(batch, places), targets[places], windows)
+        return Predictions(self.states_at(batch, places), batch.targets.take(places), windows)
 
     def last_states(self, batch: Batch) -> Tensor:
         """(batch, dim): what each window's next item is scored by."""

@@ -67,16 +67,17 @@ class Predictor:
         windows = Windows.for_scoring(encoding, log, histories, self.shape.max_length)
         blank = self.blank(log, histories)
         popularity = encoding.put(self.candidates.counts.astype(np.float32))
-        positions = CPU_POSITIONS if self.device.type == "cpu" else GPU_POSITIONS
+        on_cpu = self.device.type == "cpu"
+        positions = CPU_POSITIONS if on_cpu else GPU_POSITIONS
         size = int(positions * len(histories) / max(windows.lengths.sum(), 1))
-        size = min(max(size, 1), block_rows(self.candidates))
+        size = min(max(size, 1), block_rows(self.candidates, on_cpu))
 
         @torch.no_grad()
         def blocks() -> Blocks:
             self.model.eval()
             weight, bias = self.model.outputs(slice(len(self.candidates)))
-            for numbers, batch in windows.batches(size):
-                scores = functional.linear(self.model.last_states(batch), weight, bias)
+            for numbers, cut in windows.cuts(size):
+                scores = functional.linear(self.model.last_states(windows.batch(cut)), weight, bias)
                 if blank[numbers].any():
                     scores[encoding.put(blank[numbers])] = popularity
                 yield numbers, scores

@@ -16,7 +16,7 @@ from nonitem_models.vocabulary import Candidates
 Blocks = Iterator[tuple[Ints, Tensor]]
 """Some histories' numbers with their scores, (histories, candidates), until all have come."""
 
-BLOCK_SCORES = 2**22
+CPU_SCORES, GPU_SCORES = 2**22, 2**26  # per block
 
 
 class NotFinite(ArithmeticError):
@@ -33,8 +33,8 @@ class Scorer(Protocol):
         """Read the histories once, to score them as often as the scorer changes."""
 
 
-def block_rows(candidates: Candidates) -> int:
-    return max(BLOCK_SCORES // len(candidates), 32)
+def block_rows(candidates: Candidates, on_cpu: bool = True) -> int:
+    return max((CPU_SCORES if on_cpu else GPU_SCORES) // len(candidates), 32)
 
 
 class Ranker:

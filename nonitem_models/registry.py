@@ -18,6 +18,7 @@ class Entry:
     settings: Any  # a frozen dataclass in which every field has a default
     causal: bool
     item_fields: bool
+    graphs: bool
 
     @property
     def module(self) -> str:
@@ -28,12 +29,18 @@ _ENTRIES: dict[str, Entry] = {}
 
 
 def register(
-    name: str, *, settings: type, causal: bool = True, item_fields: bool = False
+    name: str,
+    *,
+    settings: type,
+    causal: bool = True,
+    item_fields: bool = False,
+    graphs: bool = False,
 ) -> Callable[[Model], Model]:
     """Make a model known as `name`.
 
     A model that is not `causal` looks both ways, so it brings its own `predictions` and
-    `last_states`. With `item_fields`, its inputs also hold the items' attributes.
+    `last_states`. With `item_fields`, its inputs also hold the items' attributes. With
+    `graphs`, a GPU replays its training steps: see `graphs.py` for what that asks of it.
     """
 
     def enter(model: Model) -> Model:
@@ -42,7 +49,7 @@ def register(
         taken = _ENTRIES.get(name)
         if taken and taken.module != model.__module__:
             raise ValueError(f"a model named {name} exists already; choose another name")
-        _ENTRIES[name] = Entry(model, settings, causal, item_fields)
+        _ENTRIES[name] = Entry(model, settings, causal, item_fields, graphs)
         return model
 
     return enter

@@ -4,6 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from typing import Any
 
@@ -11,12 +12,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nonitem_models.batches import NO_TARGET, Windows
+from nonitem_models.batches import NO_TARGET, Cut, Windows
+from nonitem_models.graphs import Graphs
 from nonitem_models.log import Log
 from nonitem_models.losses import loss_for
 from nonitem_models.metrics import per_case
 from nonitem_models.predictor import Predictor
 from nonitem_models.ranking import NotFinite, Ranker
+from nonitem_models.registry import registered
 from nonitem_models.settings import EvaluationSettings, TrainSettings
 from nonitem_models.splits import Spans
 
@@ -51,6 +54,9 @@ class Training:
         self._settings, self._select = settings, evaluation.select
         # The optimizer moves a copy, and the predictor's own weights follow it as their average.
         self._averaged, self._model = predictor.model, copy.deepcopy(predictor.model)
+        for part in self._model.modules():
+            if isinstance(part, torch.nn.RNNBase):
+                part.flatten_parameters()  # cuDNN wants one block, and the copy scattered it
         self._pairs: tuple[list[Tensor], list[Tensor]] = (
             list(self._averaged.parameters()),
             list(self._model.parameters()),
@@ -65,7 +71,11 @@ class Training:
         self._loss = loss_for(self._model, settings, targets)
         self._steps_per_epoch = len(self._windows.lengths) / settings.batch_size
         self._targets_per_step = len(targets) / math.ceil(self._steps_per_epoch)
-        self._draws: Any = torch.cuda if predictor.device.type == "cuda" else torch
+        self._sums = torch.zeros(2, dtype=torch.float64, device=predictor.device)  # loss, targets
+        on_gpu = predictor.device.type == "cuda"
+        replayed = on_gpu and registered()[predictor.name].graphs
+        self._graphs = Graphs(predictor.device, settings.max_length) if replayed else None
+        self._draws: Any = torch.cuda if on_gpu else torch
         self._random = np.random.default_rng(seed)
         self._optimizer = torch.optim.Adam(
             self._model.parameters(),
@@ -74,6 +84,7 @@ class Training:
             weight_decay=settings.weight_decay,
             decoupled_weight_decay=settings.optimizer == "adamw",
             fused=True,
+            capturable=replayed,
         )
 
     @property
@@ -127,20 +138,28 @@ class Training:
 
     def _train_epoch(self) -> tuple[float, int]:
         self._model.train()
-        total, targets = torch.zeros(()), 0
-        for _, batch in self._windows.batches(self._settings.batch_size, self._random):
-            predictions = self._model.predictions(batch)
-            loss = self._loss(batch, predictions)
-            self._optimizer.zero_grad()
-            # A batch of short windows holds few targets, and each target should count alike.
-            (loss * (len(predictions.targets) / self._targets_per_step)).backward()
-            self._optimizer.step()
-            self._average()
-            total = total + loss.detach() * len(predictions.targets)
-            targets += len(predictions.targets)
+        self._sums.zero_()
+        with _tensor_cores():
+            for _, cut in self._windows.cuts(self._settings.batch_size, self._random):
+                if self._graphs:
+                    self._graphs.run(self._step, cut)
+                else:
+                    self._step(cut)
+                self._average()
         for averaged, current in zip(self._averaged.buffers(), self._model.buffers(), strict=True):
             averaged.copy_(current)
-        return float(total) / targets, targets
+        total, targets = self._sums.tolist()
+        return total / targets, int(targets)
+
+    def _step(self, cut: Cut) -> None:
+        batch = self._windows.batch(cut)
+        predictions = self._model.predictions(batch)
+        loss = self._loss(batch, predictions)
+        # Not by the batch's own count: short windows hold few targets, and each should count alike.
+        (loss / self._targets_per_step).backward()
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        self._sums += torch.stack([loss.detach(), (predictions.targets != NO_TARGET).sum()])
 
     @torch.no_grad()
     def _average(self) -> None:
@@ -151,3 +170,14 @@ class Training:
 
     def _validate(self) -> float:
         return float(per_case(self._select, self._validation.rank().ranks).mean())
+
+
+@contextmanager
+def _tensor_cores() -> Iterator[None]:
+    """Let a GPU round the factors of float32 products to TF32."""
+    products = torch.backends.cuda.matmul
+    before, products.fp32_precision = products.fp32_precision, "tf32"
+    try:
+        yield
+    finally:
+        products.fp32_precision = before

@@ -17,8 +17,9 @@ TRAINING_CODE = [
     *(
         LIBRARY / f"{module}.py"
         for module in (
-            *("batches", "layers", "log", "losses", "metrics", "model", "noise", "predictor"),
-            *("ranking", "representations", "settings", "splits", "training", "vocabulary"),
+            *("batches", "graphs", "layers", "log", "losses", "metrics", "model", "noise"),
+            *("predictor", "ranking", "representations", "settings", "splits", "training"),
+            "vocabulary",
         )
     ),
 ]

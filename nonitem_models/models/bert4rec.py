@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nonitem_models.batches import NO_TARGET, Batch
-from nonitem_models.layers import Transformer, TransformerSettings, init_normal
+from nonitem_models.layers import Transformer, TransformerSettings, init_normal, places_of
 from nonitem_models.model import Predictions, Shape
 from nonitem_models.models.placewise import Placewise
 from nonitem_models.registry import register
@@ -36,7 +36,7 @@ class BERTSettings(TransformerSettings):
         require(self, "recency", self.recency >= 0, "0 or more")
 
 
-@register("bert4rec", settings=BERTSettings, causal=False)
+@register("bert4rec", settings=BERTSettings, causal=False, graphs=True)
 class BERT4Rec(Placewise):
     """Cloze training of a transformer that looks both ways. Content is hidden with its id.
 
@@ -74,10 +74,13 @@ class BERT4Rec(Placewise):
         own = functional.pad(batch.targets, (1, 0), value=NO_TARGET)  # each entry as a target
         draws = torch.rand(own.shape, device=own.device)
         cloze = torch.rand((), device=own.device) >= self.settings.last_only_share
-        batch, hidden = self._hide(batch, cloze & (draws < self.settings.mask_share) & (own >= 0))
-        places = hidden.flatten().nonzero().squeeze(1)
-        windows = places // own.shape[1]
-        return Predictions(self.states_at(batch, places), own.flatten()[places], windows)
+        share = self.settings.mask_share
+        batch, hidden = self._hide(batch, cloze & (draws < share) & (own >= 0))
+        # Six standard deviations above the mean. A mask beyond that would go unscored.
+        room = len(own) + int(share * batch.n_targets + 3 * batch.n_targets**0.5)
+        places = places_of(hidden, min(room, batch.n_targets))
+        targets = own.where(hidden, NO_TARGET).take(places)
+        return Predictions(self.states_at(batch, places), targets, places // own.shape[1])
 
     def last_states(self, batch: Batch) -> Tensor:
         return super().last_states(self._hide(batch, False)[0])

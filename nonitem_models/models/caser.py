@@ -33,7 +33,7 @@ class CaserSettings:
         require_share(self, "dropout")
 
 
-@register("caser", settings=CaserSettings)
+@register("caser", settings=CaserSettings, graphs=True)
 class Caser(Placewise):
     """Filters over a sliding window. There is no user vector, since test users can be unseen."""
 

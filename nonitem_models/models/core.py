@@ -35,7 +35,7 @@ class CORESettings(TransformerSettings):
         require_share(self, "item_dropout")
 
 
-@register("core", settings=CORESettings)
+@register("core", settings=CORESettings, graphs=True)
 class CORE(Placewise):
     """A weighted mean of the input embeddings, scored by cosine; a transformer gives the weights.
 

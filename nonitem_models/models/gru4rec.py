@@ -44,7 +44,7 @@ class Recurrence(nn.Module):
         return states
 
 
-@register("gru4rec", settings=GRUSettings)
+@register("gru4rec", settings=GRUSettings, graphs=True)
 class GRU4Rec(Placewise):
     """A GRU whose states are mapped back to the embeddings' width, and scored against them."""
 

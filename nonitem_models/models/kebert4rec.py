@@ -25,7 +25,7 @@ class KeBERTSettings(BERTSettings):
         require(self, "variant", self.variant in ("single", "multi"), "single or multi")
 
 
-@register("kebert4rec", settings=KeBERTSettings, causal=False, item_fields=True)
+@register("kebert4rec", settings=KeBERTSettings, causal=False, item_fields=True, graphs=True)
 class KeBERT4Rec(BERT4Rec):
     """BERT4Rec whose items also bring their attributes, which are hidden with the id.
 

@@ -64,7 +64,7 @@ class InterestAttention(nn.Module):
         return heads.transpose(1, 2).flatten(2)
 
 
-@register("lightsans", settings=LightSANsSettings)
+@register("lightsans", settings=LightSANsSettings, graphs=True)
 class LightSANs(Placewise):
     """A causal variant: the published layer pools and attends over the whole sequence."""
 

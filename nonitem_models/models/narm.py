@@ -63,7 +63,7 @@ def _gates(
         yield chunk, seen, (queries[:, chunk, None] + keys[:, None, seen]).sigmoid_()
 
 
-@register("narm", settings=NARMSettings)
+@register("narm", settings=NARMSettings, graphs=True)
 class NARM(Placewise):
     """A GRU's state, joined with a weighted sum of its states so far.
 
@@ -86,11 +86,14 @@ class NARM(Placewise):
     def states_at(self, batch: Batch, places: Tensor) -> Tensor:
         g = self.recurrence(self.inputs(batch))
         time = g.shape[1]
-        # Only the steps at which some window needs a state ask.
-        steps, columns = (places % time).unique(return_inverse=True)
+        if self.training and not g.is_cpu:  # to find fewer steps, a GPU would have to wait
+            steps, columns, listed = torch.arange(time, device=g.device), places % time, range(time)
+        else:  # only the steps at which some window needs a state ask
+            steps, columns = (places % time).unique(return_inverse=True)
+            listed = steps.tolist()
         asking = g.index_select(1, steps)
         v = self.v.weight[0]
-        scores = AdditiveScores.apply(self.query(asking), self.key(g), v, steps.tolist())
+        scores = AdditiveScores.apply(self.query(asking), self.key(g), v, list(listed))
         shares = (torch.arange(time, device=g.device) <= steps[:, None]).to(g.dtype)
         if self.average:
             shares /= steps[:, None] + 1

@@ -72,7 +72,7 @@ class Convolution(nn.Module):
         return torch.relu_(self.norm(y))
 
 
-@register("nextitnet", settings=NextItNetSettings)
+@register("nextitnet", settings=NextItNetSettings, graphs=True)
 class NextItNet(Placewise):
     """Residual blocks of dilated causal convolutions, read at the last entry, not at padding."""
 

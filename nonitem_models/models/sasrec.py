@@ -8,7 +8,7 @@ from nonitem_models.model import SequenceModel, Shape
 from nonitem_models.registry import register
 
 
-@register("sasrec", settings=TransformerSettings)
+@register("sasrec", settings=TransformerSettings, graphs=True)
 class SASRec(SequenceModel):
     """Causal transformer blocks. Unlike the paper's, the attention weights get no dropout."""
 

@@ -29,7 +29,8 @@ def windows(log, representation, max_length, targets="items", train=None, histor
         settings = TrainSettings(max_length=max_length, targets=targets)
         cut = Windows.for_training(encoding, log, train, n_outputs, settings)
     texts = []
-    for _, batch in cut.batches(3, np.random.default_rng(0)):
+    for _, chosen in cut.cuts(3, np.random.default_rng(0)):
+        batch = cut.batch(chosen)
         assert batch.n_targets == (batch.targets != NO_TARGET).sum()
         for tokens, follows, length in zip(batch.tokens, batch.targets, batch.lengths, strict=True):
             assert (follows[length:] == NO_TARGET).all()
