@@ -1,19 +1,19 @@
-"""RecTools' side of `training.py`: CSV of events, length and epochs in; epochs as JSON out."""
+"""RecTools' side of `training.py` and `quality.py`. It can stop after each epoch."""
 
-import json
 import logging
-import sys
 import time
+from functools import cache
 
+import numpy as np
 import pandas as pd
 import torch
-from pytorch_lightning import Callback, Trainer
+from peers import Side
+from pytorch_lightning import Callback, Trainer, seed_everything
 from rectools.dataset import Dataset
-from rectools.models import SASRecModel
+from rectools.models import BERT4RecModel, SASRecModel
 from rectools.models.nn.item_net import IdEmbeddingsItemNet
 
-events, length, n_epochs = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
-epochs = []
+UNKNOWN = -1e9  # the score of a candidate that RecTools has dropped
 
 
 class Stopwatch(Callback):
@@ -24,13 +24,13 @@ class Stopwatch(Callback):
         self.targets += int((batch["y"] != 0).sum())
 
     def on_train_epoch_end(self, *_):
-        epochs.append((self.targets, time.process_time() - self.started))
+        side.trained(self.targets, time.process_time() - self.started, scores)
 
 
 def trainer():
     return Trainer(
         accelerator="cpu",
-        max_epochs=n_epochs,
+        max_epochs=-1,
         callbacks=[Stopwatch()],
         logger=False,
         enable_checkpointing=False,
@@ -39,19 +39,53 @@ def trainer():
     )
 
 
+def dataset(histories):
+    """Each history is a user of its own."""
+    events = [(user, item) for user, items in enumerate(histories) for item in items]
+    frame = pd.DataFrame(events, columns=["user_id", "item_id"]).assign(weight=1)
+    return Dataset.construct(frame.assign(datetime=pd.to_datetime(frame.index, unit="s")))
+
+
+def windows(items):
+    """From the end back, as long as RecTools keeps them, and overlapping by one event."""
+    size = job["length"] + model.data_preparator.train_session_max_len_addition
+    return [items[max(stop - size, 0) : stop] for stop in range(len(items), 1, 1 - size)]
+
+
+@cache
+def cases(part):
+    histories, preparator = [items for _, items in job[part]], model.data_preparator
+    known = preparator.transform_dataset_u2i(dataset(histories), np.arange(len(histories)))
+    loader = preparator.get_dataloader_recommend(known, model.recommend_batch_size)
+    return known.user_id_map.external_ids, list(loader)
+
+
+def scores(part):
+    """What `recommend` ranks by. That method itself refuses to run until `fit` has returned."""
+    (rows, batches), preparator = cases(part), model.data_preparator
+    users, items = model.lightning_model._get_user_item_embeddings(batches, "cpu")
+    model.lightning_model.train()
+    found = np.full((len(job[part]), job["n_items"]), UNKNOWN, np.float32)
+    columns = preparator.get_known_item_ids().astype(int)
+    found[np.ix_(rows, columns)] = (users @ items[preparator.n_item_extra_tokens :].T).numpy()
+    return found
+
+
+side = Side()
+job = side.job
 logging.disable(logging.WARNING)
 torch.set_num_threads(1)
-frame = pd.read_csv(events).assign(weight=1)
-frame["datetime"] = pd.to_datetime(frame.index, unit="s")
-SASRecModel(
+seed_everything(0)
+model = {"sasrec": SASRecModel, "bert4rec": BERT4RecModel}[job["model"]](
     n_blocks=2,
     n_heads=2,
     n_factors=64,
     dropout_rate=0.2,
-    session_max_len=length,
+    session_max_len=job["length"],
     batch_size=64,
     loss="softmax",
     item_net_block_types=(IdEmbeddingsItemNet,),
     get_trainer_func=trainer,
-).fit(Dataset.construct(frame))
-print(json.dumps(epochs))
+)
+train = [items for _, items in job["train"]]
+model.fit(dataset(train if job["uncut"] else [cut for items in train for cut in windows(items)]))
