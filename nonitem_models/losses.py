@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from nonitem_models.batches import NO_TARGET, Batch
+from nonitem_models.layers import halved
 from nonitem_models.log import Ints
 from nonitem_models.model import Predictions, SequenceModel
 from nonitem_models.settings import TrainSettings
@@ -17,6 +18,8 @@ Loss = Callable[[Batch, Predictions], Tensor]
 
 # Logits per chunk: what a CPU's cache holds, and what keeps a GPU busy.
 CPU_CHUNK, GPU_CHUNK, MIN_CHUNK_ROWS = 2**18, 2**27, 128
+# With fewer, chunks come in many sizes, and a CPU builds a bfloat16 kernel for each.
+MANY_OUTPUTS = 1024
 BCE_DRAWS = 8
 
 
@@ -30,13 +33,16 @@ def loss_for(model: SequenceModel, settings: TrainSettings, targets: Ints) -> Lo
 
 
 def cross_entropy(model: SequenceModel, predictions: Predictions) -> Tensor:
-    """The full softmax. A GPU is bound by moving the logits, so there they are bfloat16."""
+    """The full softmax. Its products outweigh the model's own, so they are made in bfloat16."""
     states, (weight, bias) = predictions.states, model.outputs(slice(model.shape.n_outputs))
-    if states.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False):
+    if not weight.is_cpu:
         spare = -len(weight) % 64  # the fast kernels need aligned rows of logits
         bias = weight.new_zeros(len(weight)) if bias is None else bias
-        bias = functional.pad(bias, (0, spare), value=-torch.inf).bfloat16()
-        states, weight = states.bfloat16(), functional.pad(weight, (0, 0, 0, spare)).bfloat16()
+        bias = functional.pad(bias, (0, spare), value=-torch.inf)
+        weight = functional.pad(weight, (0, 0, 0, spare))
+    if weight.is_cuda or len(weight) >= MANY_OUTPUTS:
+        states, weight = halved(states), halved(weight)
+        bias = None if bias is None else halved(bias)
     loss: Tensor = ChunkedSoftmax.apply(states, predictions.targets, weight, bias)
     return loss
 
@@ -50,17 +56,18 @@ class ChunkedSoftmax(torch.autograd.Function):
     ) -> Tensor:
         rows = max((CPU_CHUNK if states.is_cpu else GPU_CHUNK) // len(weight), MIN_CHUNK_ROWS)
         real = (targets != NO_TARGET).to(states.dtype)[:, None]
-        d_states, d_weight = torch.empty_like(states), torch.zeros_like(weight)
-        d_bias = torch.zeros_like(bias) if bias is not None and bias.requires_grad else None
+        # Sums over chunks are float32: in bfloat16, a small term would be lost in a large total.
+        d_states, d_weight = torch.empty_like(states), torch.zeros_like(weight, dtype=torch.float32)
+        d_bias = d_weight.new_zeros(len(weight)) if ctx.needs_input_grad[3] else None
         chances, parts = [], (states * real, targets.clamp_min(0)[:, None], real, d_states)
         for chunk, target, counts, d_chunk in zip(*(p.split(rows) for p in parts), strict=True):
             d_logits = functional.linear(chunk, weight, bias).softmax(1)
             chances.append(d_logits.gather(1, target))
             d_logits.scatter_(1, target, chances[-1] - 1)
             torch.mm(d_logits, weight, out=d_chunk)
-            d_weight.addmm_(d_logits.T, chunk)
+            d_weight += d_logits.T @ chunk
             if d_bias is not None:
-                d_bias.addmv_(d_logits.T, counts[:, 0])
+                d_bias += (counts.T @ d_logits)[0]
         ctx.save_for_backward(d_states.mul_(real), d_weight, d_bias)
         return -(torch.cat(chances).float().clamp_min(torch.finfo().tiny).log() * real).sum()
 

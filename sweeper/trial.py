@@ -120,7 +120,7 @@ class Trial:
 
     def _begin(self, log: Log, seed: int) -> tuple[Predictor, Training]:
         job, split = self._job, self._data.split
-        _reset(seed, self._device)
+        _reset(seed, self._device, ours=job.plugin is None)
         settings = TrainSettings(**within(job.settings, "train"))
         own = registered()[job.model].settings(**within(job.settings, f"models.{job.model}"))
         predictor = Predictor.untrained(
@@ -139,7 +139,7 @@ def _score(training: Training) -> float:
     return (training.best and training.best.valid) or 0.0
 
 
-def _reset(seed: int, device: str) -> None:
+def _reset(seed: int, device: str, ours: bool) -> None:
     """A worker is reused, and the numbers must not depend on what it ran before."""
     random.seed(seed)
     np.random.seed(seed)
@@ -149,7 +149,9 @@ def _reset(seed: int, device: str) -> None:
     torch.set_grad_enabled(True)
     torch.set_float32_matmul_precision("highest")
     torch.set_num_threads(1)  # sums are rounded differently when threads share them
-    torch.use_deterministic_algorithms(device != "cpu", warn_only=True)
+    # Where it only warns, attention keeps its unrepeatable kernel. A plug-in may need that leave.
+    torch.use_deterministic_algorithms(device != "cpu", warn_only=not ours)
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
 
 
 def _evaluate(
