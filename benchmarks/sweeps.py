@@ -2,8 +2,10 @@
 
 Usage: python benchmarks/sweeps.py [overhead] [workers] [--trials N]
 
-overhead: trivial trials on one worker, and the driver's memory meanwhile.
-workers: trials of 10 s or more, on one worker and on two.
+overhead: trivial trials on one worker, and the driver's memory meanwhile. The peer is Tune with
+its stock MLflow callback, on trials that do nothing.
+workers: trials of 10 s or more, on one worker and on two. The peer is the same training in one bare
+process and in two at once, which shows what the machine's cores allow.
 Both time the command as users run it, on the simulated shop.
 """
 
@@ -31,7 +33,43 @@ grid: {model: sasrec, representation: items_only}
 train: {epochs: 16, patience: 16, max_length: 20}
 baselines: []
 """
-LONG_TRIALS = 10
+LONG_TRIALS, STOCK_TRIALS = 20, 8
+STOCK = """
+import sys, time, sweeper, ray
+from unittest import mock
+from ray import tune
+from ray._private.node import Node
+from ray.air.integrations.mlflow import MLflowLoggerCallback
+
+folder, trials = sys.argv[1], int(sys.argv[2])
+with mock.patch.object(Node, "start_api_server"):  # it would probe cloud addresses
+    ray.init(num_cpus=1, include_dashboard=False)
+callback = MLflowLoggerCallback(f"sqlite:///{folder}/mlflow.db", experiment_name="stock")
+started = time.monotonic()
+results = tune.Tuner(
+    lambda config: {"score": 0},
+    tune_config=tune.TuneConfig(num_samples=trials),
+    run_config=tune.RunConfig(storage_path=folder, callbacks=[callback], verbose=0),
+).fit()
+assert not results.errors
+print(time.monotonic() - started)
+"""
+BARE = """
+import sys, time, torch
+from pathlib import Path
+from nonitem_models.predictor import Predictor
+from nonitem_models.representations import Representation
+from nonitem_models.training import Training
+from sweeper.datasets.prepare import prepare
+from sweeper.spec.reading import read_spec
+
+torch.set_num_threads(1)
+spec = read_spec(Path(sys.argv[1]), [])
+data = prepare(spec.dataset, spec.split)
+log, train, valid = data.log, data.split.train, data.split.valid
+model = Predictor.untrained("sasrec", Representation("items_only"), log, train, spec.train)
+print(sum(e.seconds for e in Training(model, log, train, valid, spec.train, spec.evaluation, 0)))
+"""
 
 
 def sweep(spec, trials, cpus):
@@ -50,6 +88,13 @@ def sweep(spec, trials, cpus):
     return pd.DataFrame(rows, columns=["seconds", "mb"]), total, table
 
 
+def at_once(processes, program, *arguments, folder):
+    """The mean of the seconds that each prints last."""
+    command = [sys.executable, "-c", program, *arguments]
+    started = [psutil.Popen(command, cwd=folder, stdout=subprocess.PIPE) for _ in range(processes)]
+    return sum(float(each.communicate()[0].split()[-1]) for each in started) / processes
+
+
 def overhead(trials):
     rows, total, table = sweep(TRIVIAL, trials, cpus=1)
     whole = (total - table.train_seconds.sum()) / trials
@@ -57,6 +102,9 @@ def overhead(trials):
     print(f"outside training, with start-up, evaluation and report: {whole:.3f} s a trial")
     for done in (trials // 10, trials // 2, trials):
         print(f"driver after {done:,} trials: {rows.mb[done]:.0f} MB")
+    with tempfile.TemporaryDirectory() as folder:
+        stock = at_once(1, STOCK, folder, str(STOCK_TRIALS), folder=folder) / STOCK_TRIALS
+    print(f"Tune with its MLflow callback: {stock:.1f} s a trial, {stock / whole:.0f}x as much")
 
 
 def workers():
@@ -70,6 +118,11 @@ def workers():
         )
     (one, whole_one), (two, whole_two) = times
     print(f"two workers: {one / two:.2f}x as fast; the whole command {whole_one / whole_two:.2f}x")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "spec.yaml").write_text(LONG)
+        turns = [[at_once(n, BARE, "spec.yaml", folder=folder) for n in (1, 2)] for _ in range(2)]
+    alone, beside = map(sum, zip(*turns, strict=True))
+    print(f"two bare processes: {2 * alone / beside:.2f}x as fast as one")
 
 
 if __name__ == "__main__":

@@ -8,5 +8,4 @@ split: {kind: last}
 grid:
   model: [gru4rec, caser, narm, nextitnet, sasrec, bert4rec, core, lightsans]
   representation: [cpid, pe]
-seeds: [212, 6, 10]
 train: {max_length: 50}

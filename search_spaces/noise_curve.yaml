@@ -1,9 +1,8 @@
-# How much noise SASRec's gain survives, on MovieLens-100K.
+# How much noise the gains of SASRec and GRU4Rec survive, on MovieLens-100K.
 dataset: {kind: movielens, version: 100k, pages: prev}
 split: {kind: last}
 grid:
-  model: [sasrec]
+  model: [sasrec, gru4rec]
   representation: [cpid, pe]
-  noise: [0, 0.5, 1]
-seeds: [212, 6, 10]
+  noise: [0, 0.2, 0.4, 0.6, 0.8, 0.9, 1]
 train: {max_length: 50}

@@ -74,6 +74,7 @@ def test_no_field_is_a_formula_in_a_spreadsheet(hostile):
     assert risky and all(float(field) < 0 for field in risky)
 
 
+@needs_tex
 def test_every_figure_is_a_pdf(troubled, hostile):
     names = {path.stem for r in (troubled, hostile) for path in r.path.parent.glob("*.pdf")}
     assert names == {
