@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
 
+from sweeper import chatter
 from sweeper.checkpoints import Checkpoints
 from sweeper.cluster import opened
 from sweeper.console import console, count
@@ -58,7 +59,8 @@ class Sweep:
             console.print(_described(prepared))
         data = {digest: Data(p.log, p.split) for digest, p in self._data.items()}
         folder = out / name
-        with ExitStack() as claim, ExitStack() as training:
+        log = chatter.kept_in(folder / "libraries.log", tracking_uri)
+        with log, ExitStack() as claim, ExitStack() as training:
             # Ray starts only if there is work for it. Another's may refuse, so it is asked first.
             cluster = cache(lambda: training.enter_context(opened(self._request, data)))
             if self._request.address:

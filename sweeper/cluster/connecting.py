@@ -18,6 +18,7 @@ from ray.exceptions import AuthenticationError
 
 import nonitem_models
 import sweeper
+from sweeper import chatter
 from sweeper.cluster import nodes
 from sweeper.cluster.address import answering
 from sweeper.errors import InputError
@@ -80,6 +81,7 @@ def _connected(address: str, **options: Any) -> Iterator[None]:
                 if address == "local":
                     raise
                 raise InputError(_refusal(address, error)) from None
+        chatter.divert("ray")
         signal.signal(signal.SIGTERM, on_term)  # Ray's core has put its own in place
         yield
     finally:

@@ -1,6 +1,5 @@
 """The way to an MLflow store, in a folder or on a server: its runs, its files and its failures."""
 
-import logging
 import os
 import sqlite3
 import tempfile
@@ -17,12 +16,13 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 from requests import RequestException
 from sqlalchemy.exc import SQLAlchemyError
 
+from sweeper import chatter
 from sweeper import credentials
 from sweeper.errors import InputError
 from sweeper.store import embedded, tags
 
-logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # its errors reach the user as ours
-logging.getLogger("urllib3").setLevel(logging.ERROR)
+chatter.divert("mlflow")  # its errors reach the user as ours
+chatter.divert("urllib3")
 
 FAILURES = (MlflowException, RequestException, SQLAlchemyError, sqlite3.Error)
 

@@ -1,7 +1,9 @@
+import logging
+
 import pytest
 from commands import SWEEPER, finished
 
-from sweeper import credentials
+from sweeper import chatter, credentials
 
 
 @pytest.mark.parametrize(
@@ -34,3 +36,13 @@ def test_a_store_that_cannot_be_used_is_named_without_its_password(tmp_path, sch
     printed = finished([*SWEEPER, "status", "any", "--tracking-uri", uri], tmp_path, 2)
     assert f"the MLflow store at {scheme}://127.0.0.1:1/store cannot be used" in printed
     assert "sesame" not in printed
+
+
+def test_a_librarys_warning_reaches_the_log_file_alone_and_without_the_password(tmp_path, capsys):
+    uri = "postgresql://me:sesame@db/mlflow"
+    chatter.divert("a library")
+    with chatter.kept_in(tmp_path / "log", uri):
+        logging.getLogger("a library.part").warning("cannot reach %s", uri)
+    logging.getLogger("a library").error("afterwards")
+    assert (tmp_path / "log").read_text().endswith("part: cannot reach postgresql://db/mlflow\n")
+    assert capsys.readouterr() == ("", "")

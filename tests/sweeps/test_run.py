@@ -154,3 +154,5 @@ def test_a_worker_that_dies_fails_its_trial_alone(folder):
     assert "its worker died 3 times" in printed
     table = pd.read_csv(folder / "sweeps/crash/report/trials.csv")
     assert list(table.status) == ["failed", "finished"]
+    assert "ActorDiedError" not in printed
+    assert "ActorDiedError" in (folder / "sweeps/crash/libraries.log").read_text()
