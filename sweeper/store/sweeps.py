@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import urlencode
@@ -95,7 +95,7 @@ class Store:
     def set_tag(self, name: str, value: str) -> None:
         self._client.set_experiment_tag(self.experiment.experiment_id, name, value)
 
-    def search(self, kind: str, *conditions: str) -> Iterator[MlflowRun]:
+    def search(self, kind: str, *conditions: str) -> list[MlflowRun]:
         """The runs of one kind: `cell`, `trial` or `point`."""
         return self.tracking.runs(self.experiment, kind, *conditions)
 

@@ -3,15 +3,18 @@
 import os
 import sqlite3
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run, ViewType
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from mlflow.utils import get_results_from_paginated_fn
 from mlflow.utils.file_utils import local_file_uri_to_path
 from requests import RequestException
 from sqlalchemy.exc import SQLAlchemyError
@@ -25,6 +28,9 @@ chatter.divert("mlflow")  # its errors reach the user as ours
 chatter.divert("urllib3")
 
 FAILURES = (MlflowException, RequestException, SQLAlchemyError, sqlite3.Error)
+PAGE_SIZE = 1000
+
+Found = TypeVar("Found", Experiment, Run)
 
 
 class Tracking:
@@ -70,23 +76,15 @@ class Tracking:
         """For a new experiment. A server chooses its own."""
         return None if self.served else embedded.artifact_location(self._out, name)
 
-    def experiments(self, tag: str, deleted_too: bool = False) -> Iterator[Experiment]:
+    def experiments(self, tag: str, deleted_too: bool = False) -> list[Experiment]:
         """Those that have this tag."""
-        view, token = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY, None
-        while True:
-            page = self.client.search_experiments(view, page_token=token)
-            yield from (found for found in page if tag in found.tags)
-            if not (token := page.token):
-                return
+        view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
+        found = _all_pages(partial(self.client.search_experiments, view))
+        return [experiment for experiment in found if tag in experiment.tags]
 
-    def runs(self, experiment: Experiment, kind: str, *conditions: str) -> Iterator[Run]:
+    def runs(self, experiment: Experiment, kind: str, *conditions: str) -> list[Run]:
         query = " AND ".join([f"tags.`{tags.KIND}` = '{kind}'", *conditions])
-        token = None
-        while True:
-            page = self.client.search_runs([experiment.experiment_id], query, page_token=token)
-            yield from page
-            if not (token := page.token):
-                return
+        return _all_pages(partial(self.client.search_runs, [experiment.experiment_id], query))
 
     def artifacts(self, location: str) -> ArtifactRepository:
         return get_artifact_repository(location, self._uri)
@@ -107,3 +105,11 @@ class Tracking:
             return
         with tempfile.TemporaryDirectory() as folder, self.reaching():
             yield Path(self.artifacts(location).download_artifacts(name, folder))
+
+
+def _all_pages(search: Callable[..., list[Found]]) -> list[Found]:
+    """Read to the end first: pages go by offset, so a caller's deletions would shift them."""
+    found: list[Found] = get_results_from_paginated_fn(
+        lambda size, token: search(max_results=size, page_token=token), PAGE_SIZE
+    )
+    return found

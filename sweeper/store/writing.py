@@ -113,7 +113,7 @@ class Writer:
     def discard_unfinished(self) -> None:
         """Delete the runs that were left half written."""
         for kind in ("cell", "trial", "point"):
-            for run in list(self._store.search(kind, "attributes.status = 'RUNNING'")):
+            for run in self._store.search(kind, "attributes.status = 'RUNNING'"):
                 self._client.delete_run(run.info.run_id)
 
     def summarise_cells(self, cells: Sequence[Sequence[Run]]) -> None:
@@ -133,7 +133,7 @@ class Writer:
         self.discard_unfinished()
         self._parents = None
         same = f"tags.`{tags.RESULT}` = '{result.tags[tags.RESULT]}'"
-        return any(True for _ in self._store.search(result.tags[tags.KIND], same))
+        return bool(self._store.search(result.tags[tags.KIND], same))
 
     def _parent(self, result: Result) -> str:
         """Trials share a parent if they have one origin, so stale ones never mix with fresh."""
