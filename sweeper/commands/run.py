@@ -82,8 +82,7 @@ def check_places(request: Request, out: Path, tracking_uri: str | None) -> None:
     if tracking_uri is not None:
         from sweeper.store.tracking import Tracking
 
-        with (tracking := Tracking(out, tracking_uri)).reaching():
-            tracking.client.search_experiments(max_results=1)
+        Tracking(out, tracking_uri).probe()
 
 
 def _list(spec: "Spec", cells: "list[Recipe]", searched: int) -> None:

@@ -5,7 +5,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from uuid import NAMESPACE_URL, uuid4, uuid5
 
@@ -25,13 +25,9 @@ RELEASE_SECONDS = 1
 @contextmanager
 def claimed(name: str, out: Path, tracking_uri: str | None) -> Iterator[Store]:
     """The sweep `name`, begun if it is new, which no other driver may write to meanwhile."""
-    if tracking_uri is None:
-        with _locked(name, out), (tracking := Tracking(out)).reaching():
-            yield Store.create(name, tracking)
-        return
-    with (tracking := Tracking(out, tracking_uri)).reaching():
-        store = Store.create(name, tracking)  # first, so that a wrong address leaves no folder
-        with _locked(name, out), _leased(store, _identity(out / name)):
+    with _locked(name, out), (tracking := Tracking(out, tracking_uri)).reaching():
+        store = Store.create(name, tracking)
+        with nullcontext() if tracking_uri is None else _leased(store, _identity(out / name)):
             yield store
 
 

@@ -65,6 +65,11 @@ class Tracking:
                 f"the MLflow store at {self.shown} cannot be used: {self.why(error)}"
             ) from None
 
+    def probe(self) -> None:
+        """Raises `InputError` unless the store answers. Making a client asks no server."""
+        with self.reaching():
+            self.client.search_experiments(max_results=1)
+
     def why(self, error: BaseException) -> str:
         """The first cause of `error`, on one line and without credentials."""
         while (cause := error.__cause__ or error.__context__) is not None:

@@ -46,3 +46,11 @@ def test_a_librarys_warning_reaches_the_log_file_alone_and_without_the_password(
     logging.getLogger("a library").error("afterwards")
     assert (tmp_path / "log").read_text().endswith("part: cannot reach postgresql://db/mlflow\n")
     assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("command", ["run", "nightly"])
+def test_such_a_store_is_refused_before_data_is_read_or_a_folder_made(command, tmp_path):
+    (tmp_path / "spec.yaml").write_text("{dataset: {kind: coveo, path: absent}, grid: {}}")
+    words = [command, "spec.yaml", "--tracking-uri", "http://127.0.0.1:1"]
+    assert "cannot be used" in finished([*SWEEPER, *words], tmp_path, 2)
+    assert [path.name for path in tmp_path.iterdir()] == ["spec.yaml"]
