@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from sweeper.records import Cell, noisy_part
@@ -100,4 +101,5 @@ def _point(results: Results, entry: Entry, metric: str, test_noise: float) -> di
     # The stored mean, as for the control: equal scores must not differ by a rounding error.
     mean = entry.mean(f"{noisy_part(test_noise) if test_noise else 'test'}/{metric}")
     half_width = crossed.half_width() if crossed else math.nan
-    return {"mean": mean, "low": mean - half_width, "high": mean + half_width}
+    low, high = np.clip([mean - half_width, mean + half_width], 0, 1)  # a metric's range
+    return {"mean": mean, "low": low, "high": high}

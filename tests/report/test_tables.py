@@ -176,3 +176,10 @@ def test_embeddings_are_compared_for_ten_seeds_at_most(out):
     many = Simulation(name="many seeds", seeds=range(12), baselines=[], items=20, cases=20)
     table = pd.read_csv(write_report(many.fill(out), out).path.with_name("similarity.csv"))
     assert (set(table.seed), len(table)) == (set(range(10)), 21 * 20 // 2)
+
+
+def test_a_noise_curve_s_interval_stays_within_the_metric_s_range(out):
+    Simulation("two seeds", seeds=[1, 2], luck=1, baselines=[], items=20, cases=20).fill(out)
+    table = load_tables("two seeds", out).noise
+    assert (table["low"].min(), table["high"].max()) == (0, 1)
+    assert table["mean"].between(table["low"], table["high"]).all()
