@@ -24,6 +24,10 @@ BLOCK_BYTES = 1 << 23  # also the longest row
 csv.field_size_limit(BLOCK_BYTES)
 
 
+class WrongEncoding(InputError):
+    """A caller that lets users choose the encoding adds how."""
+
+
 def plain_name(name: str) -> str:
     """What two spellings of a column's name have in common."""
     return name.strip().casefold()
@@ -157,7 +161,4 @@ def _text(path: Path, encoding: str) -> Iterator[io.TextIOWrapper]:
         with io.TextIOWrapper(pa.input_stream(path), codec, newline="") as text:
             yield text
     except UnicodeError as error:
-        raise InputError(
-            f"{path} is not {encoding} text; save it as UTF-8, or set csv.encoding to what it is, "
-            "such as cp1252 or utf-16"
-        ) from error
+        raise WrongEncoding(f"{path} is not {encoding} text; save it as {encoding}") from error

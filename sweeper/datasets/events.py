@@ -10,6 +10,7 @@ from nonitem_models.log import Flags, Log
 from sweeper.datasets.catalog import Products
 from sweeper.datasets.coded import Coded
 from sweeper.datasets.contents import find_contents
+from sweeper.datasets.delimited import WrongEncoding
 from sweeper.datasets.files import expand
 from sweeper.datasets.reading import Reading
 from sweeper.datasets.roles import find_roles
@@ -33,6 +34,18 @@ def files_of(dataset: Events) -> dict[str, list[Path]]:
 
 def read_events(dataset: Events, live: bool = False) -> Reading:
     """`live` sessions are still going on: they may lack items, or keys that no event needs."""
+    try:
+        table, products = _read_tables(dataset, live)
+    except WrongEncoding as error:
+        if live:
+            raise
+        raise InputError(
+            f"{error}, or set csv.encoding to what it is, such as cp1252 or utf-16"
+        ) from error
+    return as_log(table, dataset, products, "the shop's own log", live=live)
+
+
+def _read_tables(dataset: Events, live: bool) -> tuple[Table, Products | None]:
     files, wanted = files_of(dataset), wanted_columns(dataset, live)
     products = _products(dataset, files.get("catalog.path", []))
     table = read_table(files["path"], wanted, dataset.format, dataset.csv, whole=bool(dataset.sql))
@@ -42,7 +55,7 @@ def read_events(dataset: Events, live: bool = False) -> Reading:
             for name in dataset.tables
         }
         table = reshape(dataset.sql, {"log": table, **others}, wanted)
-    return as_log(table, dataset, products, "the shop's own log", live=live)
+    return table, products
 
 
 def wanted_columns(dataset: Tabular, live: bool = False) -> Wanted:

@@ -150,6 +150,19 @@ def test_bad_input_is_told_in_plain_words(shop, export, recommend, tmp_path):
     assert len(recommend(source.path, "--catalog", moved)) == 100
 
 
+@pytest.mark.parametrize(("trained", "given"), [("utf-8", "cp1252"), ("utf-16", "utf-8")])
+def test_a_file_in_another_encoding_is_told_the_one_to_use(
+    trained, given, export, recommend, tmp_path
+):
+    text = as_csv(demo_rows(sessions=100, items=40))
+    path = write(tmp_path / "log.csv", text.encode(trained))
+    export(dataset(path=path, csv={"encoding": trained}), "upid")
+    events = "session,time,item,page\ns,1,Café,\n"
+    told = recommend(write(tmp_path / "e.csv", events.encode(given)), code=2)
+    assert told.endswith(f"e.csv is not {trained} text; save it as {trained}\n")
+    assert recommend(write(tmp_path / "e.csv", events.encode(trained)))[0]["unknown_items"] == 1
+
+
 @pytest.mark.parametrize("variant", ["full", "product"])
 def test_the_challenges_test_file_becomes_a_submission(variant, export, recommend, tmp_path):
     source = dataset("coveo", path=coveo_files(tmp_path), variant=variant, repeats="keep")
