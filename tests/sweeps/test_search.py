@@ -159,6 +159,13 @@ def test_a_point_scores_the_mean_of_its_seeds(tunings, data):
     assert both == pytest.approx((one + two) / 2)
 
 
+@pytest.mark.parametrize(("seeds", "stopped"), [([7], False), ([7, 8], True)])
+def test_a_point_is_stopped_at_its_last_epoch_only_if_seeds_are_left(seeds, stopped, tunings, data):
+    tuning = tunings("train.epochs=3", "train.lr=0.03", f"search.seeds={seeds}")[0]
+    points = drive(tuning, lambda job: outcome_of(Trial(data, job)))
+    assert any(point.status == "stopped" for point in points) == stopped
+
+
 def test_a_killed_search_ends_as_an_undisturbed_one(tunings, data, tmp_path):
     with subprocess.Popen(
         [*RUN, "spec.yaml"], cwd=tmp_path, stdout=subprocess.PIPE, text=True
