@@ -68,7 +68,7 @@ def _apply(given: dict[str, Any], change: str) -> None:
         value = _parse(text, f"--set {key}")
     except InputError as error:
         raise InputError(f"{error}; the value is YAML, so put text in quotes: '\"...\"'") from None
-    if key.endswith(".path") and Path(text).exists():
+    if key.endswith(".path") and text and Path(text).exists():
         value = str(Path(text).resolve())  # as the shell completed it, not beside the spec
     # The keys of a grid and of a search space hold dots of their own.
     depth = 1 if key.startswith("grid.") else 2 if key.startswith("search.space.") else -1

@@ -162,3 +162,9 @@ def test_an_override_touches_its_cells_alone(tmp_path):
 def test_paths_start_at_the_spec(tmp_path):
     found = cells(tmp_path, "dataset={kind: movielens, path: data/ml}")
     assert found["sasrec cpid"].dataset.path == tmp_path / "data" / "ml"
+
+
+def test_an_empty_path_is_not_the_working_directory(run):
+    code, printed = run(SPEC, "--set", NO_PAGES, "--set", "dataset.path=", "--dry-run")
+    assert code == 2
+    assert "dataset.path is missing" in printed
