@@ -16,6 +16,7 @@ from sweeper.datasets.leaks import LeakSigns, leak_signs
 from sweeper.datasets.listed import first_tags
 from sweeper.datasets.prepare import Prepared, prepare
 from sweeper.datasets.settings import MovieLens
+from sweeper.grid import ITEMS_ONLY
 from sweeper.records import DataSummary, Record
 from sweeper.spec.sections import Spec
 from sweeper.stats.hyptrails import BELIEFS, HYPOTHESES, Trails
@@ -23,7 +24,6 @@ from sweeper.stats.significance import ALPHA, paired_p
 
 MAX_CASES = 20_000  # more are sampled: each is ranked among all candidates
 FEW_CASES = 100
-ITEMS_ONLY = Representation("items_only")
 
 Ranks = dict[str, Ints]  # by baseline
 

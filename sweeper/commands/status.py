@@ -1,5 +1,6 @@
 """`sweeper status`."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from sweeper.commands.options import DEFAULT_OUT, Name, Out, TrackingUri
@@ -39,8 +40,6 @@ def status(name: Name, out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None)
 
 
 def show_failures(standing: "Standing") -> None:
-    by_cause: dict[tuple[str, str], int] = {}
-    for trial, error in standing.failed:
-        by_cause[trial.cell.name, error] = by_cause.get((trial.cell.name, error), 0) + 1
+    by_cause = Counter((trial.cell.name, error) for trial, error in standing.failed)
     for (cell, error), trials in by_cause.items():
         console.print(f"Failed: {count(trials, 'trial')} of {cell}: {error}")

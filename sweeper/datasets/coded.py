@@ -28,7 +28,7 @@ class Coded:
             column = column.cast(TEXT).dictionary_encode()
         whole = column.combine_chunks()
         trimmed = pc.utf8_trim_whitespace(whole.dictionary.cast(TEXT)).fill_null("")
-        ranks = pc.rank(trimmed, tiebreaker="dense").to_numpy().astype(np.int32) - 1
+        ranks = dense_ranks(trimmed)
         values = trimmed.take(first_rows(ranks))
         if len(values) and not values[0].as_py():
             ranks, values = ranks - 1, values[1:]
@@ -58,6 +58,12 @@ def pick(values: NDArray[Any], codes: Ints, empty: object = -1) -> NDArray[Any]:
     """`values[codes]`, with `empty` where a code is -1."""
     picked: NDArray[Any] = np.append(values, np.array(empty, values.dtype))[codes]
     return picked
+
+
+def dense_ranks(values: pa.Array) -> Ints:
+    """Each value's place among the distinct ones in sorted order, from 0."""
+    ranks: Ints = pc.rank(values, tiebreaker="dense").to_numpy().astype(np.int32) - 1
+    return ranks
 
 
 def first_rows(codes: Ints) -> Ints:

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nonitem_models.log import Field, Flags, Floats, Ints, Lists, Vectors, offsets_of
-from sweeper.datasets.coded import TEXT, Coded, first_rows
+from nonitem_models.log import Field, Flags, Floats, Lists, Vectors, offsets_of
+from sweeper.datasets.coded import TEXT, Coded, dense_ranks, first_rows
 from sweeper.datasets.engine import compute
 from sweeper.datasets.settings import FieldSettings
 from sweeper.datasets.text import embed
@@ -50,7 +50,7 @@ def parse_lists(cells: pa.Array, kind: Literal["tags", "items"], separator: str 
     offsets = offsets_of(pc.list_value_length(lists).to_numpy())
     # Big-endian codes compare as bytes the way the lists compare.
     buffers = [None, pa.py_buffer(offsets * 4), pa.py_buffer(names.codes.astype(">i4"))]
-    rows = _ranks(pa.Array.from_buffers(pa.large_binary(), len(lists), buffers))
+    rows = dense_ranks(pa.Array.from_buffers(pa.large_binary(), len(lists), buffers))
     distinct = pa.LargeListArray.from_arrays(offsets, names.codes).take(first_rows(rows))
     values = distinct.flatten().to_numpy()
     return Lists(kind, rows, distinct.offsets.to_numpy(), values, names.values.to_pylist())
@@ -84,10 +84,5 @@ def _distinct_vectors(vectors: Floats) -> Vectors:
         return Vectors(np.zeros(len(vectors) + 1, np.int32), np.zeros((1, 0), np.float32))
     vectors = np.vstack([vectors, np.zeros(width)], dtype=np.float32) + 0  # turns -0.0 into 0.0
     buffers = [None, pa.py_buffer(vectors)]
-    rows = _ranks(pa.Array.from_buffers(pa.binary(4 * width), len(vectors), buffers))
+    rows = dense_ranks(pa.Array.from_buffers(pa.binary(4 * width), len(vectors), buffers))
     return Vectors(rows, vectors[first_rows(rows)])
-
-
-def _ranks(values: pa.Array) -> Ints:
-    ranks: Ints = pc.rank(values, tiebreaker="dense").to_numpy().astype(np.int32) - 1
-    return ranks

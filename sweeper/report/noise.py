@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from sweeper.records import Cell, noisy_part
+from sweeper.records import noisy_part
 from sweeper.report.comparisons import Pairing, compare, crossed_mean
 from sweeper.report.results import Entry, Results
 from sweeper.stats.curves import break_even, safe_up_to
@@ -30,18 +30,14 @@ class Curve:
 
     @property
     def label(self) -> str:
-        return Entry(_without_noise(self.first.cell)).label
-
-
-def _without_noise(cell: Cell) -> Cell:
-    return cell.model_copy(update={"noise": 0})
+        return Entry(self.first.cell.without_noise).label
 
 
 def curves(results: Results) -> list[Curve]:
     by_rest: dict[str, dict[float, Entry]] = defaultdict(dict)
     for entry in results.entries.values():
         if entry.has_pages:
-            by_rest[_without_noise(entry.cell).name][entry.cell.noise] = entry
+            by_rest[entry.cell.without_noise.name][entry.cell.noise] = entry
     found = [Curve("all", dict(sorted(points.items()))) for points in by_rest.values()]
     levels = sorted({0, *results.plan.test_noise})
     for entry in results.models:

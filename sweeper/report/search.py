@@ -14,8 +14,7 @@ from sweeper.report.figures import score_axis, variant_styles
 from sweeper.report.results import Results
 from sweeper.report.sheets import Sheet
 from sweeper.report.view import View
-
-NAME_LENGTH = 100  # the most that a spec allows
+from sweeper.spec.sections import MAX_NAME_LENGTH
 
 
 def blocks(view: View) -> Iterator[Chart | Sheet | None]:
@@ -132,7 +131,7 @@ def winners_spec(results: Results) -> str | None:
     if not found or len(found) < len(results.searches):
         return None
     spec = {key: value for key, value in results.plan.spec.items() if key != "search"}
-    spec["name"] = f"{results.plan.name[: NAME_LENGTH - len('_winners')]}_winners"
+    spec["name"] = f"{results.plan.name[: MAX_NAME_LENGTH - len('_winners')]}_winners"
     spec["overrides"] = [*spec.get("overrides", [])]
     for cell, point in found:
         which = {"model": cell.model, "representation": cell.representation, **cell.axes}

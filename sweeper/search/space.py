@@ -40,8 +40,6 @@ class Space:
             owner = owner_of(setting, "search.space")
             if setting in spec.grid:
                 raise SpecError(f"{setting} is both in grid and in search.space; keep one")
-            if owner not in (None, *spec.grid["model"]):
-                continue
             if owner in (None, recipe.cell.model):
                 dimensions[setting] = _dimension(setting, given, owner)
         space = cls(dimensions, spec, recipe)

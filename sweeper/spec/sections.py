@@ -19,6 +19,8 @@ from nonitem_models.settings import EvaluationSettings, TrainSettings
 from sweeper.datasets.settings import Dataset, SplitSettings
 from sweeper.settings import Settings, SpecPath, one_or_more, refuse_unknown
 
+MAX_NAME_LENGTH = 100
+
 
 def strict_keys(section: Any) -> Any:
     """The dataclass `section`, as a type that refuses keys it does not have."""
@@ -95,7 +97,9 @@ class Override(Settings):
 
 
 class Spec(Settings):
-    name: Annotated[str, Field(max_length=100, pattern=r"^[^./\\\x00-\x1f][^/\\\x00-\x1f]*$")]
+    name: Annotated[
+        str, Field(max_length=MAX_NAME_LENGTH, pattern=r"^[^./\\\x00-\x1f][^/\\\x00-\x1f]*$")
+    ]
     """Names the sweep and its folder. By default the file's stem."""
     dataset: Dataset
     split: SplitSettings = SplitSettings()
