@@ -91,7 +91,7 @@ def _stamps(files: Files) -> list[tuple[Path, int, int]]:
 def _origin(dataset: Dataset, split: SplitSettings, files: Files) -> list[object]:
     """All that prepared data depends on: settings, bytes and code, but no path."""
     library = Path(nonitem_models.__file__).parent
-    code = sorted(Path(__file__).parent.glob("*.py"))
+    code = sorted(Path(__file__).parent.rglob("*.py"))
     code += [library / name for name in ("log.py", "filters.py", "splits.py")]
     if isinstance(dataset, Tabular):
         code += model_files(dataset.text_model)

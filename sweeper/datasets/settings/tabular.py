@@ -1,8 +1,7 @@
-"""The `dataset` and `split` sections of a spec. Nothing here touches data."""
+"""The datasets whose columns the spec names: users' own logs, and RecBole's files."""
 
 import codecs
 import re
-from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -11,44 +10,29 @@ from pydantic import (
     BeforeValidator,
     Field,
     NonNegativeInt,
-    PositiveInt,
     ValidationInfo,
     model_validator,
 )
 
+from sweeper.datasets.settings.source import Source, with_derived_kinds
 from sweeper.settings import Settings, SpecPath, one_or_more
 
 if TYPE_CHECKING:
     from nonitem_models.log import FieldKind
 
-SplitKind = Literal["users", "time", "last", "files"]
+
 Format = Literal["csv", "tsv", "parquet", "jsonl"]
-Edition = Literal["100k", "1m", "20m", "25m", "latest-small"]
 TICKS_PER_SECOND = {
     "seconds": 1,
     "milliseconds": 10**3,
     "microseconds": 10**6,
     "nanoseconds": 10**9,
 }
-Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 def _as_text(value: Any) -> Any:
     """YAML reads `1` and `true` as a number and a flag, where the log's cells are text."""
     return str(value).lower() if isinstance(value, int | float) else value
-
-
-def _as_iso(value: Any) -> Any:
-    return value.isoformat() if isinstance(value, date) else value
-
-
-def _is_instant(value: Any) -> Any:
-    if isinstance(value, str):
-        try:
-            datetime.fromisoformat(value)
-        except ValueError:
-            raise ValueError("must be a number or an ISO 8601 time, such as 2024-03-01") from None
-    return value
 
 
 def _is_time_format(value: str) -> str:
@@ -85,125 +69,7 @@ def _folder_beside_spec(name: str, info: ValidationInfo) -> str:
 
 Text = Annotated[str, Field(min_length=1), BeforeValidator(_as_text, str | float | bool)]
 Texts = Annotated[tuple[Text, ...], Field(min_length=1), one_or_more(Text)]
-Instant = Annotated[int | float | str, BeforeValidator(_is_instant), BeforeValidator(_as_iso)]
 FieldName = Annotated[str, Field(pattern=r"^[\w-]+$")]
-
-
-class SplitSettings(Settings):
-    kind: SplitKind | None = None
-    """By default `users` for MovieLens, `files` for pre-split RecBole files, else `time`."""
-    valid: Share = 0.1
-    test: Share = 0.1
-    seed: NonNegativeInt = 0
-    """Deals the users of a `users` split."""
-    cuts: tuple[Instant, Instant] | None = None
-    """Where validation and test begin in a `time` split, instead of the shares."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.valid + self.test >= 1:
-            raise ValueError("leaves nothing to train on; make valid + test less than 1")
-        if self.cuts and self.kind not in (None, "time"):
-            raise ValueError(f"has cuts, which kind {self.kind} does not use; set kind: time")
-        return self
-
-
-class Source(Settings):
-    """What every kind of dataset has."""
-
-    min_item_count: PositiveInt = 1
-    """Items with fewer events are dropped."""
-    min_page_count: PositiveInt = 1
-    """Page ids with fewer events are dropped."""
-    min_session_items: PositiveInt = 1
-    """Sessions with fewer item events are dropped."""
-    repeats: Literal["merge", "keep"] = "merge"
-    """What becomes of an event that repeats the one directly before it."""
-
-    @property
-    def has_pages(self) -> bool:
-        return True
-
-    @property
-    def field_kinds(self) -> "dict[str, FieldKind]":
-        """What pages carry, in declared order, derived fields last."""
-        raise NotImplementedError
-
-    @property
-    def item_field_kinds(self) -> "dict[str, FieldKind]":
-        """What items carry, the catalogue's tags first."""
-        raise NotImplementedError
-
-    @property
-    def default_split(self) -> SplitKind:
-        return "time"
-
-
-def derived_names(field: str) -> tuple[str, str]:
-    """The tag fields that a list of items yields, given a catalogue."""
-    return f"{field}.first", f"{field}.frequent"
-
-
-def _with_derived(kinds: "dict[str, FieldKind]") -> "dict[str, FieldKind]":
-    lists = [name for name, kind in kinds.items() if kind == "items"]
-    return kinds | {derived: "tags" for name in lists for derived in derived_names(name)}
-
-
-class MovieLens(Source):
-    """Ratings as sessions, with pages that show the next movie's genres."""
-
-    kind: Literal["movielens"]
-    version: Edition | None = None
-    """The edition to download."""
-    path: SpecPath | None = None
-    """A folder or zip whose files tell the edition. It wins over `version`."""
-    pages: Literal["prev", "group"] = "prev"
-    """A page before every movie, or only where the genres change."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if not (self.version or self.path):
-            raise ValueError("needs a version to download, such as 100k, or a path")
-        return self
-
-    @property
-    def field_kinds(self) -> "dict[str, FieldKind]":
-        return {"genres": "tags"}
-
-    @property
-    def item_field_kinds(self) -> "dict[str, FieldKind]":
-        return {"genres": "tags"}
-
-    @property
-    def default_split(self) -> SplitKind:
-        return "users"
-
-
-class Demo(Source):
-    """A simulated shop."""
-
-    kind: Literal["demo"]
-    sessions: Annotated[int, Field(ge=1, le=50_000_000)] = 12_000
-    items: Annotated[int, Field(ge=20, le=5_000_000)] = 400
-    session_length: Annotated[float, Field(ge=2)] = 5
-    """The mean number of events in a session."""
-    signal: Annotated[float, Field(ge=0, le=1)] = 0.8
-    """The share of pages that show what the visitor is after; the others are random."""
-    seed: NonNegativeInt = 0
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.sessions * self.session_length > 200_000_000:
-            raise ValueError("would have over 200 million events; lower sessions or session_length")
-        return self
-
-    @property
-    def field_kinds(self) -> "dict[str, FieldKind]":
-        return _with_derived({"category": "tags", "query": "vector", "results": "items"})
-
-    @property
-    def item_field_kinds(self) -> "dict[str, FieldKind]":
-        return {"category": "tags"}
 
 
 class Columns(Settings):
@@ -294,7 +160,7 @@ class Tabular(Source):
     @property
     def field_kinds(self) -> "dict[str, FieldKind]":
         kinds = {name: field.kind for name, field in self.fields.items()}
-        return _with_derived(kinds) if self.has_catalog_tags else kinds
+        return with_derived_kinds(kinds) if self.has_catalog_tags else kinds
 
     @property
     def item_field_kinds(self) -> "dict[str, FieldKind]":
@@ -361,31 +227,3 @@ class RecBole(Tabular):
     @property
     def has_catalog_tags(self) -> bool:
         return bool(self.tags)
-
-
-class Coveo(Source):
-    """The files of the SIGIR 2021 Coveo data challenge."""
-
-    kind: Literal["coveo"]
-    path: SpecPath
-    """The folder with browsing_train.csv, search_train.csv and sku_to_content.csv."""
-    variant: Literal["pageview", "search", "full", "product"] = "pageview"
-
-    @property
-    def has_pages(self) -> bool:
-        return self.variant != "product"
-
-    @property
-    def field_kinds(self) -> "dict[str, FieldKind]":
-        if self.variant in ("search", "full"):
-            return _with_derived({"query": "vector", "results": "items"})
-        return {}
-
-    @property
-    def item_field_kinds(self) -> "dict[str, FieldKind]":
-        if self.variant in ("full", "product"):
-            return {"tags": "tags", "action": "tags", "price": "tags"}
-        return {"tags": "tags"}
-
-
-Dataset = Annotated[MovieLens | Demo | Events | RecBole | Coveo, Field(discriminator="kind")]
