@@ -72,7 +72,7 @@ class ChunkedSoftmax(torch.autograd.Function):
         return -(torch.cat(chances).float().clamp_min(torch.finfo().tiny).log() * real).sum()
 
     @staticmethod
-    def backward(ctx: Any, *d_loss: Tensor) -> tuple[Tensor, None, Tensor, Tensor | None]:
+    def backward(ctx: Any, *d_loss: Tensor) -> tuple[Tensor | None, ...]:
         d_states, d_weight, d_bias = (d if d is None else d * d_loss[0] for d in ctx.saved_tensors)
         return d_states, None, d_weight, d_bias
 

@@ -93,9 +93,14 @@ class Training:
         validated = (epoch for epoch in self.epochs if epoch.valid is not None)
         return max(validated, key=lambda epoch: epoch.valid or 0, default=None)
 
+    @property
+    def ended(self) -> bool:
+        settings = self._settings
+        return len(self.epochs) >= settings.epochs or self._waited() >= settings.patience
+
     def __iter__(self) -> Iterator[Epoch]:
         settings = self._settings
-        while len(self.epochs) < settings.epochs and self._waited() < settings.patience:
+        while not self.ended:
             number, started = len(self.epochs) + 1, time.perf_counter()
             loss, targets = self._train_epoch()
             seconds = time.perf_counter() - started

@@ -108,7 +108,8 @@ class Trial:
             # Hurdles come from other points' first seeds, so they apply to this one's first.
             hurdles = probe.hurdles if len(self._trainings) == 1 else {}
             for epoch in training:
-                if weak := bool(training.best) and _score(training) < hurdles.get(epoch.number, 0):
+                judged = training.best and not (training.ended and seed == probe.seeds[-1])
+                if weak := bool(judged) and _score(training) < hurdles.get(epoch.number, 0):
                     break
                 yield
             if weak:
@@ -149,7 +150,7 @@ def _reset(seed: int, device: str, ours: bool) -> None:
     torch.set_grad_enabled(True)
     torch.set_float32_matmul_precision("highest")
     torch.set_num_threads(1)  # sums are rounded differently when threads share them
-    # Where it only warns, attention keeps its unrepeatable kernel. A plug-in may need that leave.
+    # Where it only warns, attention keeps its unrepeatable kernel. A plug-in may have no other.
     torch.use_deterministic_algorithms(device != "cpu", warn_only=not ours)
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the demo, cut down, from a wheel in a clean environment outside the checkout.
+# Runs the demo, cut down, in a clean environment outside the checkout, from a wheel that pip
+# builds from the git URL of the last commit.
 # Usage: tests/wheel.sh [COMMAND...]   COMMAND wraps what runs after the install.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
@@ -8,7 +9,7 @@ trap 'rm -rf "$folder"' EXIT
 cd "$folder"
 
 python3 -m venv env
-env/bin/pip wheel --quiet --no-deps "$checkout"
+env/bin/pip wheel --quiet --no-deps "git+file://$checkout"
 env/bin/pip install --quiet --constraint "$checkout/constraints.txt" ./sweeper-*.whl
 env/bin/sweeper init
 "$@" env/bin/sweeper run search_spaces/demo.yaml \

@@ -123,13 +123,11 @@ class Tuning:
         return next((v for v in offers if v not in self._proposed and space.possible(v)), None)
 
     def _job(self, number: int, known: Sequence[Point]) -> Job:
-        job = self.cell.tuned_to(self.space.settings(self._proposed[number])).job(None)
         hurdles = {}
         for check, epoch in enumerate(CHECK_EPOCHS if self._search.stop_weak else ()):
             if scores := [point.checks[check] for point in known if len(point.checks) > check]:
                 hurdles[epoch] = float(np.quantile(scores, PASSING_QUANTILE, method="lower"))
-        if len(self._search.seeds) == 1:  # after its last epoch there is nothing left to stop
-            hurdles.pop(job.settings["train.epochs"], None)
+        job = self.cell.tuned_to(self.space.settings(self._proposed[number])).job(None)
         self._numbers[job.key] = number
         probe = Probe(self._search.seeds, hurdles)
         return replace(job, name=f"{job.name} point={number}", probe=probe)
