@@ -3,7 +3,7 @@
 The sessions are simulated: 27,000 items, a page before each, length 200, batch 64, a full softmax,
 and a tenth of MovieLens-20M's users unless `--share` says otherwise. Kernels are the repeatable
 ones, as in a sweep. The third epoch counts, by wall time, when its shapes are recorded already.
-The peer is the same model with plain steps in place of CUDA graphs.
+The peer is the same model with plain steps in place of CUDA graphs, on a quarter of those users.
 """
 
 import argparse
@@ -93,7 +93,7 @@ def table(names, share):
         peak = torch.cuda.max_memory_reserved()
         plain = {name: replace(registered()[name], graphs=False)}
         with mock.patch("nonitem_models.training.registered", return_value=plain):
-            slow, _ = timed(begun(name, representation, share))
+            slow, _ = timed(begun(name, representation, share / 4))
         millions = " | ".join(f"{rate / 1e6:.2f}" for rate in rates)
         print(f"| {name} | {millions} | {rates[-1] / slow:.1f}x | {peak / 1e9:.1f} |", flush=True)
     minutes = round_seconds / GPUS / 60
