@@ -19,8 +19,7 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 from requests import RequestException
 from sqlalchemy.exc import SQLAlchemyError
 
-from sweeper import chatter
-from sweeper import credentials
+from sweeper import chatter, credentials
 from sweeper.errors import InputError
 from sweeper.store import embedded, tags
 
