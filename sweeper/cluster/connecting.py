@@ -82,6 +82,8 @@ def _connected(address: str, **options: Any) -> Iterator[None]:
                     raise
                 raise InputError(_refusal(address, error)) from None
         chatter.divert("ray")
+        # It warns that Tune's own result files are missing. The results are in the store.
+        logging.getLogger("ray.tune.analysis").setLevel(logging.ERROR)
         signal.signal(signal.SIGTERM, on_term)  # Ray's core has put its own in place
         yield
     finally:

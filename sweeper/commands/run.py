@@ -1,6 +1,8 @@
 """`sweeper run`."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,9 +48,14 @@ def run(
 
     from sweeper.sweep import Sweep
 
-    with Sweep(spec, cells, request).run(spec.name, out, tracking_uri) as (store, standing):
-        show_failures(standing)
-        show_report(store, out)
+    try:
+        with Sweep(spec, cells, request).run(spec.name, out, tracking_uri) as (store, standing):
+            show_failures(standing)
+            show_report(store, out)
+    except KeyboardInterrupt:
+        with suppress(OSError):  # the signal may have ended a pipe's reader too
+            os.write(2, b"Interrupted. What is finished is kept; the same command resumes.\n")
+        raise
     raise Exit(1 if standing.failed else 0)
 
 

@@ -16,7 +16,10 @@ DATABASE, ARTIFACTS = "mlflow.db", "artifacts"
 
 def require(out: Path) -> None:
     if not (out / DATABASE).exists():
-        raise InputError(f"{out} holds no sweeps; name the folder of your run with --out")
+        raise InputError(
+            f"{out} holds no sweeps; name your run's folder with --out, or its server with "
+            "--tracking-uri"
+        )
 
 
 def uri(out: Path) -> str:

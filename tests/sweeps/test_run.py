@@ -155,4 +155,5 @@ def test_a_worker_that_dies_fails_its_trial_alone(folder):
     table = pd.read_csv(folder / "sweeps/crash/report/trials.csv")
     assert list(table.status) == ["failed", "finished"]
     assert "ActorDiedError" not in printed
-    assert "ActorDiedError" in (folder / "sweeps/crash/libraries.log").read_text()
+    logged = (folder / "sweeps/crash/libraries.log").read_text()
+    assert "ActorDiedError" in logged and "Failed to fetch metrics" not in logged
