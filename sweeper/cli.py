@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 
 from typer import Typer
 
@@ -53,6 +54,8 @@ def _interrupt(*_: object) -> None:
     deadline = threading.Timer(STOP_SECONDS, os._exit, [130])
     deadline.daemon = True
     deadline.start()
+    with suppress(OSError):  # the signal may have ended a pipe's reader too
+        os.write(2, b"Interrupted. Finished work is kept; run the command again to go on.\n")
     raise KeyboardInterrupt
 
 

@@ -1,8 +1,6 @@
 """`sweeper run`."""
 
-import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -48,14 +46,9 @@ def run(
 
     from sweeper.sweep import Sweep
 
-    try:
-        with Sweep(spec, cells, request).run(spec.name, out, tracking_uri) as (store, standing):
-            show_failures(standing)
-            show_report(store, out)
-    except KeyboardInterrupt:
-        with suppress(OSError):  # the signal may have ended a pipe's reader too
-            os.write(2, b"Interrupted. What is finished is kept; the same command resumes.\n")
-        raise
+    with Sweep(spec, cells, request).run(spec.name, out, tracking_uri) as (store, standing):
+        show_failures(standing)
+        show_report(store, out)
     raise Exit(1 if standing.failed else 0)
 
 

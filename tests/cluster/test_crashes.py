@@ -63,7 +63,7 @@ def test_a_signal_stops_it_at_once_and_a_trial_goes_on_from_its_checkpoint(expec
         driver.reach(lambda: len(notes(folder)) == 4)
         assert "another `sweeper run` is working on spec" in finished(COMMAND, folder, 2)
         os.killpg(driver.pid, stop)  # to the whole group, as a terminal and Slurm do
-        assert "the same command resumes" in driver.end(130, seconds=10)
+        assert "Finished work is kept" in driver.end(130, seconds=10)
         assert_none_lives_on(folder)
     assert "1 finished, 0 failed, 0 stale, 8 missing" in finished(
         [*SWEEPER, "status", "spec"], folder
