@@ -52,11 +52,13 @@ class Host:
         (folder / "hosts").write_text(
             "127.0.0.1 localhost\n" + "".join(f"{ip} {host}\n" for host, ip in ADDRESSES.items())
         )
-        hidden = ["/tmp", "/dev/shm", *(ROOT / p for p in ("sweeper", "nonitem_models") if bare)]
+        root = shlex.quote(str(ROOT))
         setup = [
             f"hostname {name}",
             f"mount --bind {shlex.quote(str(folder))} /mnt; mount --bind /mnt/hosts /etc/hosts",
-            *(f"mount -t tmpfs tmpfs {shlex.quote(str(path))}" for path in hidden),
+            f"cd {root}; mount -t tmpfs tmpfs /tmp; mount -t tmpfs tmpfs /dev/shm",
+            f"mkdir -p {root}; mount --no-canonicalize --rbind . {root}",  # it may lie in /tmp
+            *(f"mount -t tmpfs tmpfs {root}/{p}" for p in ("sweeper", "nonitem_models") if bare),
             "echo; read _",
         ]
         spaces = ["--net", "--uts", "--mount", "--pid", "--mount-proc", "--kill-child"]
