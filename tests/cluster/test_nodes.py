@@ -101,7 +101,7 @@ def test_a_cluster_that_is_waited_for_gives_the_results_of_one_machine(expected,
     assert list((site.hosts["mlflow"].folder / "artifacts").glob("*/*/artifacts/ranks.parquet"))
     assert not (head / "sweeps/mlflow.db").exists()
 
-    search = ["sh", "-c", "grep -rls sesame /mnt /tmp || true"]
+    search = ["sh", "-c", "find /mnt /tmp -xdev -type f -exec grep -ls sesame {} + || true"]
     assert "sesame" not in printed
     for host in site.hosts.values():
         assert subprocess.check_output(host.command(search)) == b""
