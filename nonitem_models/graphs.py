@@ -11,8 +11,8 @@ from nonitem_models.batches import Cut
 
 def widened(cut: Cut, max_length: int) -> Cut:
     """With more padding, so that a few shapes serve all batches."""
-    time = min(_round_up(cut.time), max_length)
-    return Cut(cut.windows, time, min(_round_up(cut.n_targets), len(cut.windows) * time))
+    time = min(_round_up(cut.time, bits=3), max_length)
+    return Cut(cut.windows, time, min(_round_up(cut.n_targets, bits=4), len(cut.windows) * time))
 
 
 class Graphs:
@@ -66,7 +66,7 @@ def _side_stream(device: torch.device) -> torch.cuda.Stream:
     return torch.cuda.Stream(device)
 
 
-def _round_up(number: int) -> int:
-    """To a multiple of 8 with at most 4 significant bits."""
-    unit = 1 << max(number.bit_length() - 4, 3)
+def _round_up(number: int, bits: int) -> int:
+    """To a multiple of 8 with at most `bits` significant bits."""
+    unit = 1 << max(number.bit_length() - bits, 3)
     return -(-number // unit) * unit

@@ -5,12 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from nonitem_models.settings import require, require_positive, require_share
-
-# All but cuDNN's, which takes seconds to plan for a training's shapes.
-ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Dropout(nn.Module):
@@ -29,13 +25,6 @@ class Dropout(nn.Module):
         words = torch.empty((x.numel() + 7) // 8, dtype=torch.int64).random_(-(2**63), None)
         draws = words.view(torch.uint8)[: x.numel()].view(x.shape).to(x.dtype)
         return x * draws.ge_(dropped).mul_(256 / (256 - dropped))
-
-
-def halved(x: Tensor) -> Tensor:
-    """As bfloat16, where the hardware multiplies it. For training alone; scoring stays float32."""
-    if x.is_cuda:
-        return x.bfloat16() if torch.cuda.is_bf16_supported(including_emulation=False) else x
-    return x.bfloat16() if torch.cpu.get_capabilities().get("avx512_bf16") else x
 
 
 def pick(states: Tensor, places: Tensor) -> Tensor:
@@ -85,7 +74,7 @@ class TransformerSettings:
 
 
 class SelfAttention(nn.Module):
-    """Causal, unless given a mask to add. No dropout on its weights: the fused kernel has none."""
+    """Causal, unless given a mask. No dropout on its weights: that would leave the fused kernel."""
 
     def __init__(self, settings: TransformerSettings) -> None:
         super().__init__()
@@ -94,12 +83,11 @@ class SelfAttention(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         # (batch, time, 3 * dim) -> 3 of (batch, heads, time, dim / heads)
-        qkv = halved(self.qkv(x)) if self.training and x.is_cuda else self.qkv(x)
-        q, k, v = (h.transpose(1, 2) for h in qkv.unflatten(2, (3, self.heads, -1)).unbind(2))
-        mask = None if mask is None else mask.to(q.dtype)
-        with sdpa_kernel(ATTENTION_KERNELS):
-            heads = functional.scaled_dot_product_attention(q, k, v, mask, is_causal=mask is None)
-        return heads.transpose(1, 2).flatten(2).to(x.dtype)
+        q, k, v = (
+            h.transpose(1, 2) for h in self.qkv(x).unflatten(2, (3, self.heads, -1)).unbind(2)
+        )
+        heads = functional.scaled_dot_product_attention(q, k, v, mask, is_causal=mask is None)
+        return heads.transpose(1, 2).flatten(2)
 
 
 class Block(nn.Module):

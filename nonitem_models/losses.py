@@ -9,7 +9,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from nonitem_models.batches import NO_TARGET, Batch
-from nonitem_models.layers import halved
 from nonitem_models.log import Ints
 from nonitem_models.model import Predictions, SequenceModel
 from nonitem_models.settings import TrainSettings
@@ -33,18 +32,24 @@ def loss_for(model: SequenceModel, settings: TrainSettings, targets: Ints) -> Lo
 
 
 def cross_entropy(model: SequenceModel, predictions: Predictions) -> Tensor:
-    """The full softmax. Its products outweigh the model's own, so they are made in bfloat16."""
+    """The full softmax. Its products outweigh the model's own, so they may be bfloat16."""
     states, (weight, bias) = predictions.states, model.outputs(slice(model.shape.n_outputs))
     if not weight.is_cpu:
         spare = -len(weight) % 64  # the fast kernels need aligned rows of logits
         bias = weight.new_zeros(len(weight)) if bias is None else bias
         bias = functional.pad(bias, (0, spare), value=-torch.inf)
         weight = functional.pad(weight, (0, 0, 0, spare))
-    if weight.is_cuda or len(weight) >= MANY_OUTPUTS:
-        states, weight = halved(states), halved(weight)
-        bias = None if bias is None else halved(bias)
+    if _bfloat16_pays(weight):
+        states, weight = states.bfloat16(), weight.bfloat16()
+        bias = None if bias is None else bias.bfloat16()
     loss: Tensor = ChunkedSoftmax.apply(states, predictions.targets, weight, bias)
     return loss
+
+
+def _bfloat16_pays(weight: Tensor) -> bool:
+    if weight.is_cuda:
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return len(weight) >= MANY_OUTPUTS and torch.cpu._is_avx512_bf16_supported()
 
 
 class ChunkedSoftmax(torch.autograd.Function):

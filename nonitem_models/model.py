@@ -10,8 +10,6 @@ from nonitem_models.batches import NO_TARGET, Batch
 from nonitem_models.layers import init_normal, pick, places_of
 from nonitem_models.vocabulary import Vocabulary
 
-FEW_TAGS = 2048  # a row's tags times all tags
-
 
 @dataclass(frozen=True)
 class Shape:
@@ -37,22 +35,6 @@ class Predictions(NamedTuple):
     windows: Tensor  # (n,): the row of the batch that each comes from
 
 
-class Tags(nn.EmbeddingBag):
-    """The sum of each row's tags. Tag 0 is padding."""
-
-    def __init__(self, n_tags: int, dim: int) -> None:
-        super().__init__(n_tags + 1, dim, mode="sum", padding_idx=0)
-
-    def forward(self, tags: Tensor) -> Tensor:  # type: ignore[override]
-        if tags.is_cpu or tags.shape[1] * self.num_embeddings > FEW_TAGS:
-            return super().forward(tags)
-        # A GPU sums each tag's gradient in one thread, which is slow where few tags recur often.
-        counts = (tags[..., None] == torch.arange(1, self.num_embeddings, device=tags.device)).sum(
-            1
-        )
-        return counts.to(self.weight.dtype) @ self.weight[1:]
-
-
 class Inputs(nn.Module):
     """An event's embedding: its token's, plus a linear map of each feature.
 
@@ -65,7 +47,7 @@ class Inputs(nn.Module):
         self.features = nn.ModuleList(
             nn.Linear(feature.width, dim, bias=False)
             if feature.tags is None
-            else Tags(feature.width, dim)
+            else nn.EmbeddingBag(feature.width + 1, dim, mode="sum", padding_idx=0)
             for feature in vocabulary.features
         )
         init_normal(self)

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from nonitem_models.batches import Batch
-from nonitem_models.layers import Dropout, halved, pick
+from nonitem_models.layers import Dropout, pick
 from nonitem_models.model import Shape
 from nonitem_models.models.gru4rec import GRUSettings, Recurrence
 from nonitem_models.models.placewise import Placewise
 from nonitem_models.registry import register
 
 # Gate values per chunk: what a CPU's cache holds, and what keeps a GPU busy.
-CPU_CHUNK, GPU_CHUNK = 2**18, 2**24
+CPU_CHUNK, GPU_CHUNK = 2**18, 2**26
 
 
 @dataclass(frozen=True)
@@ -87,15 +87,13 @@ class NARM(Placewise):
         g = self.recurrence(self.inputs(batch))
         time = g.shape[1]
         if self.training and not g.is_cpu:  # to find fewer steps, a GPU would have to wait
-            steps, columns = torch.arange(time, device=g.device), places % time
-            listed = list(range(time))
+            steps, columns, listed = torch.arange(time, device=g.device), places % time, range(time)
         else:  # only the steps at which some window needs a state ask
             steps, columns = (places % time).unique(return_inverse=True)
             listed = steps.tolist()
         asking = g.index_select(1, steps)
-        parts = self.query(asking), self.key(g), self.v.weight[0]
-        on_gpu = self.training and g.is_cuda
-        scores = AdditiveScores.apply(*(map(halved, parts) if on_gpu else parts), listed)
+        v = self.v.weight[0]
+        scores = AdditiveScores.apply(self.query(asking), self.key(g), v, list(listed))
         shares = (torch.arange(time, device=g.device) <= steps[:, None]).to(g.dtype)
         if self.average:
             shares /= steps[:, None] + 1

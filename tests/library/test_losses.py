@@ -30,6 +30,23 @@ def test_the_chunked_softmax_has_the_value_and_gradients_of_torchs(with_bias):
     )
 
 
+def test_a_large_catalogues_softmax_is_within_a_hundredth_of_float32s():
+    """It is bfloat16 on some CPUs."""
+    torch.manual_seed(0)
+    log = log_of(" ".join(map(str, range(2 * losses.MANY_OUTPUTS))))
+    train = Spans(log.offsets[:-1], log.offsets[1:])
+    items = Representation("items_only")
+    model = Predictor.untrained("bert4rec", items, log, train, TrainSettings()).model
+    states, targets = (5 * torch.randn(1000, 64)).requires_grad_(), torch.randint(50, (1000,))
+    ours = losses.cross_entropy(model, Predictions(states, targets, targets))
+    logits = functional.linear(states, *model.outputs(slice(model.shape.n_outputs)))
+    theirs = functional.cross_entropy(logits, targets, reduction="sum")
+    assert ours.item() == pytest.approx(theirs.item(), rel=1e-3)
+    inputs = states, model.inputs.tokens.weight, model.bias
+    for own, exact in zip(*(torch.autograd.grad(x, inputs) for x in (ours, theirs)), strict=True):
+        assert (own - exact).norm() < 0.01 * exact.norm()
+
+
 @pytest.fixture
 def model():
     torch.manual_seed(0)

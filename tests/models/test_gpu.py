@@ -48,7 +48,7 @@ def test_widening_only_adds_a_little_and_stays_within_the_batch(rows, max_length
     time = data.draw(st.integers(1, max_length))
     cut = Cut(torch.empty(rows, 2), time, data.draw(st.integers(rows, rows * time)))
     wide = widened(cut, max_length)
-    assert time <= wide.time <= min(max_length, 1.125 * time + 7)
+    assert time <= wide.time <= min(max_length, 1.25 * time + 7)
     assert cut.n_targets <= wide.n_targets <= min(rows * wide.time, 1.125 * cut.n_targets + 7)
 
 
