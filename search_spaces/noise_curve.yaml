@@ -4,5 +4,5 @@ split: {kind: last}
 grid:
   model: [sasrec, gru4rec]
   representation: [cpid, pe]
-  noise: [0, 0.2, 0.4, 0.6, 0.8, 0.9, 1]
+  noise: [0, 0.25, 0.5, 0.75, 1]
 train: {max_length: 50}
