@@ -35,7 +35,9 @@ baselines: []
 """
 LONG_TRIALS, STOCK_TRIALS = 20, 8
 STOCK = """
-import sys, time, sweeper, ray
+import os, sys, time, sweeper
+os.environ.update(RAY_AUTH_TOKEN=os.urandom(32).hex(), RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+import ray
 from unittest import mock
 from ray import tune
 from ray._private.node import Node
