@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 ENVIRONMENTS = Path(__file__).resolve().parent.parent / ".peers"
+PYTHON = os.environ.get("PEERS_PYTHON", "python3.11")  # the newest that RecBole's pins allow
 REQUIREMENTS = {"recbole": ("recbole==1.2.1", "numpy<2"), "rectools": ("rectools[torch]==0.19.0",)}
 
 
@@ -25,7 +26,7 @@ def python_with(name, *requirements):
     python = folder / "bin" / "python"
     if not (folder / "installed").exists():
         torch = f"torch=={version('torch').partition('+')[0]}"
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([PYTHON, "-m", "venv", folder], check=True)
         subprocess.run(
             [python, "-m", "pip", "install", "--quiet", torch, *requirements], check=True
         )

@@ -2,7 +2,7 @@
 #
 #   docker build --file docker/Dockerfile --tag sweeper .
 #   docker build --file docker/Dockerfile --tag sweeper:cuda --build-arg DEVICE=cuda .
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 # KubeRay's probes call wget.
 RUN apt-get update \

@@ -23,7 +23,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - name: Install
         run: |
           pip install --constraint constraints.txt --no-deps --index-url https://download.pytorch.org/whl/cpu torch

@@ -73,7 +73,8 @@ class Baseline:
         pairs = rows[counted].astype(np.int64) * len(self.candidates) + items[counted]
         pairs, counts = np.unique(pairs, return_counts=True)
         contexts = _context(log, cases, context, sort(log))
-        return Preferences(contexts, *np.divmod(pairs, len(self.candidates)), counts)
+        rows, items = np.divmod(pairs, len(self.candidates))
+        return Preferences(contexts, rows, items, counts)
 
 
 class Markov(Baseline):
@@ -129,7 +130,8 @@ BASELINES: dict[str, type[Baseline]] = {
 def _context(log: Log, histories: Spans, of_content: Ints, flags: Flags) -> Ints:
     """The value of each history's last flagged event; -1 if it has none."""
     last = np.append(-1, latest(flags))[histories.stops]
-    return np.where(last >= histories.starts, of_content[log.events[last]], -1)
+    values: Ints = np.where(last >= histories.starts, of_content[log.events[last]], -1)
+    return values
 
 
 def _in_order(contexts: Ints, rows: Ints, items: Ints, places: Ints) -> Preferences:

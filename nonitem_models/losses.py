@@ -48,7 +48,7 @@ def cross_entropy(model: SequenceModel, predictions: Predictions) -> Tensor:
 
 def _bfloat16_pays(weight: Tensor) -> bool:
     if weight.is_cuda:
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return len(weight) >= MANY_OUTPUTS and torch.cpu._is_avx512_bf16_supported()
 
 

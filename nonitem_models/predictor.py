@@ -69,7 +69,7 @@ class Predictor:
         popularity = encoding.put(self.candidates.counts.astype(np.float32))
         on_cpu = self.device.type == "cpu"
         positions = CPU_POSITIONS if on_cpu else GPU_POSITIONS
-        size = int(positions * len(histories) / max(windows.lengths.sum(), 1))
+        size = int(positions * len(histories) / max(int(windows.lengths.sum()), 1))
         size = min(max(size, 1), block_rows(self.candidates, on_cpu))
 
         @torch.no_grad()

@@ -59,7 +59,7 @@ class Ranker:
             if not scores.sum().isfinite():
                 raise NotFinite("the model gave scores that are NaN or infinite")
             if self._seen is not None:
-                scores[self._seen[numbers].nonzero()] = -torch.inf
+                scores[tuple(map(torch.as_tensor, self._seen[numbers].nonzero()))] = -torch.inf
             yield numbers, scores
 
     def rank(self, k: int = 0) -> Ranking:

@@ -4,12 +4,10 @@ import importlib
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from nonitem_models import models
 from nonitem_models.model import SequenceModel
-
-Model = TypeVar("Model", bound=type[SequenceModel])
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Entry:
 _ENTRIES: dict[str, Entry] = {}
 
 
-def register(
+def register[Model: type[SequenceModel]](
     name: str,
     *,
     settings: type,

@@ -65,7 +65,7 @@ class Feature:
             scale = float(filled.mean() ** -0.5) if len(filled) else 1.0
             return cls(name, of_items, None, field.values.shape[1], scale)
         used = np.unique(field.values[spans(field.offsets[rows], field.offsets[rows + 1])])
-        return cls(name, of_items, [field.names[tag] for tag in used], len(used))
+        return cls(name, of_items, [field.names[tag] for tag in used.tolist()], len(used))
 
     def encode(self, contents: Contents) -> tuple[Ints, Ints | Floats]:
         """Each content's row, and the table of rows: vectors, or tags from 1 padded with 0.

@@ -158,7 +158,7 @@ def _refuse_taken(folder: Path) -> None:
         raise InputError(f"{folder} is a file; give --to a new folder")
     try:
         own = set(json.loads((folder / MANIFEST).read_bytes())["files"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         own = set()
     tops = {name.partition("/")[0] for name in own}
     if others := {path.name for path in folder.glob("*")} - tops or _files(folder) - own:

@@ -80,7 +80,7 @@ def inspect(spec: Spec) -> Inspection:
         leaks=signs,
         scored_cases=len(cases),
         baselines={
-            name: {metric: per_case(metric, ranks).mean() for metric in case_metrics(evaluation.k)}
+            name: {m: float(per_case(m, ranks).mean()) for m in case_metrics(evaluation.k)}
             for name, ranks in (without | with_pages).items()
         },
         hyptrails=_hyptrails(log),

@@ -22,7 +22,7 @@ class KeyedCell:
     tuned: dict[str, Any] | None  # what its search chose, if it has one; None until that ends
 
     @classmethod
-    def of(cls, recipe: Recipe, data: str, search: object = None) -> "KeyedCell":
+    def of(cls, recipe: Recipe, data: str, search: object = None) -> KeyedCell:
         """`search` is all that decides the points of the cell's search, if it has one."""
         cell, plugin = recipe.cell, None
         if not cell.baseline:
@@ -39,7 +39,7 @@ class KeyedCell:
         )
         return cls(recipe, origin, plugin, None if search else {})
 
-    def tuned_to(self, values: dict[str, Any]) -> "KeyedCell":
+    def tuned_to(self, values: dict[str, Any]) -> KeyedCell:
         return replace(self, tuned=values)
 
     def trial(self, seed: int | None) -> PlannedTrial:
@@ -126,7 +126,7 @@ class Standing:
     missing: list[PlannedTrial]
 
     @classmethod
-    def of(cls, plan: Plan, runs: Mapping[str, Run]) -> "Standing":
+    def of(cls, plan: Plan, runs: Mapping[str, Run]) -> Standing:
         standing = cls([], [], [], [])
         earlier: dict[tuple[str, int | None], list[Run]] = {}
         for stored in runs.values():

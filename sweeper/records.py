@@ -32,11 +32,11 @@ class Cell(Record):
         return " ".join([self.model, self.representation, *noise, *axes])
 
     @property
-    def without_noise(self) -> "Cell":
+    def without_noise(self) -> Cell:
         return self.model_copy(update={"noise": 0.0})
 
     @property
-    def control(self) -> "Cell | None":
+    def control(self) -> Cell | None:
         """The cell to compare with. Baselines and controls have none."""
         if self.baseline or self.representation == "items_only":
             return None

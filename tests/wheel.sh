@@ -8,7 +8,7 @@ folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 cd "$folder"
 
-python3 -m venv env
+"${PYTHON:-python$(cat "$checkout/.python-version")}" -m venv env
 env/bin/pip wheel --quiet --no-deps "git+file://$checkout"
 env/bin/pip install --quiet --constraint "$checkout/constraints.txt" ./sweeper-*.whl
 env/bin/sweeper init

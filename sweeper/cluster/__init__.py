@@ -22,7 +22,7 @@ TUNE_SETTINGS = {
 
 
 @contextmanager
-def opened(request: Request, data: Mapping[str, Data]) -> Iterator["Cluster"]:
+def opened(request: Request, data: Mapping[str, Data]) -> Iterator[Cluster]:
     """The cluster at the request's address, or else a Ray of our own."""
     os.environ.update(TUNE_SETTINGS)
 

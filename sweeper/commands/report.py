@@ -23,7 +23,7 @@ def report(name: Name, out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None)
     show_report(Store.open(name, out, tracking_uri), out)
 
 
-def show_report(store: "Store", out: Path) -> None:
+def show_report(store: Store, out: Path) -> None:
     from sweeper.report.build import write_report
 
     written = write_report(store, out)

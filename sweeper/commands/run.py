@@ -52,7 +52,7 @@ def run(
     raise Exit(1 if standing.failed else 0)
 
 
-def checked(spec_file: Path, changes: Sequence[str]) -> "tuple[Spec, list[Recipe], int]":
+def checked(spec_file: Path, changes: Sequence[str]) -> tuple[Spec, list[Recipe], int]:
     """The spec, its cells, and how many of them are searched."""
     from sweeper.grid import recipes
     from sweeper.plan import resolved_fields
@@ -85,7 +85,7 @@ def check_places(request: Request, out: Path, tracking_uri: str | None) -> None:
         Tracking(out, tracking_uri).probe()
 
 
-def _list(spec: "Spec", cells: "list[Recipe]", searched: int) -> None:
+def _list(spec: Spec, cells: list[Recipe], searched: int) -> None:
     for recipe in cells:
         seeds = ", ".join(str(seed) for seed in recipe.seeds if seed is not None)
         console.print(f"  {recipe.cell.name}: {f'seeds {seeds}' if seeds else 'once'}")

@@ -39,7 +39,7 @@ def status(name: Name, out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None)
     show_failures(standing)
 
 
-def show_failures(standing: "Standing") -> None:
+def show_failures(standing: Standing) -> None:
     by_cause = Counter((trial.cell.name, error) for trial, error in standing.failed)
     for (cell, error), trials in by_cause.items():
         console.print(f"Failed: {count(trials, 'trial')} of {cell}: {error}")

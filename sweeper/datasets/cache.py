@@ -34,7 +34,7 @@ def load(path: Path) -> Arrays | None:
     """None if the entry is missing or cut short."""
     try:
         arrays = load_file(path)
-    except (OSError, SafetensorError):
+    except OSError, SafetensorError:
         return None
     with suppress(OSError):  # a cache that others filled may be read-only
         os.utime(path)

@@ -124,7 +124,7 @@ def _clicks(searches: Table) -> Table:
     names = pa.array(clicks.names, CODED_TEXT.value_type)
     skus = Coded(clicks.values[spans(starts, stops)], names).column()
     data = searches.data.select([SESSION, TIME]).take(search).append_column(SKU, skus)
-    return Table(data, searches.source, lambda row: searches.where(search[row]))
+    return Table(data, searches.source, lambda row: searches.where(int(search[row])))
 
 
 def _as_events(dataset: Coveo) -> Events:

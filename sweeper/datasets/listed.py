@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,10 +11,9 @@ from nonitem_models.log import Contents, Field, Ints, Lists
 from sweeper.datasets.settings import derived_names
 
 FREQUENT_TAGS = 3
-F = TypeVar("F", bound=Field)
 
 
-def for_contents(field: F, cells: Ints) -> F:
+def for_contents[F: Field](field: F, cells: Ints) -> F:
     """From a field with a row for each distinct cell, that of contents which hold these cells."""
     return replace(field, rows=field.rows[cells])
 

@@ -170,7 +170,7 @@ def _counts(log: Log, other_rows: int = 0, other_sessions: int = 0) -> Counts:
     return Counts(
         events=len(log.events) + other_rows,
         sessions=log.n_sessions + other_sessions,
-        item_events=per_item.sum(),
-        page_events=len(log.events) - per_item.sum(),
+        item_events=int(per_item.sum()),
+        page_events=len(log.events) - int(per_item.sum()),
         items=int(np.count_nonzero(per_item)),
     )

@@ -87,14 +87,15 @@ def _compared(
     # Where all of a cell's seeds fall, only the reference night's show how far.
     both = np.concatenate([scores(tonight, now, "valid"), scores(reference, then, "valid")])
     collapsed = max(cell.collapsed, sum(map(bool, collapses(both)[: len(seeds)])))
+    was = float(earlier.mean())
     if collapsed > before.collapsed:
-        fall = f"from {say.score(earlier.mean())} to {say.score(earlier.mean() + difference)}"
+        fall = f"from {say.score(was)} to {say.score(was + difference)}"
         return told(
             "regression", f"{count(collapsed, 'trial')} collapsed, and its score went {fall}"
         )
-    if -difference <= tolerance * earlier.mean():
+    if -difference <= tolerance * was:
         return told("passed", "")
-    drop = f"its score fell by {say.percent(-difference / earlier.mean())}"
+    drop = f"its score fell by {say.percent(-difference / was)}"
     if half_width is None or difference + half_width >= 0:
         return told("passed", f"{drop}, which could be chance")
     return told("regression", drop)

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from sweeper.report.tables import Tables
 
 
-def load_tables(name: str, out: str | Path = "sweeps", tracking_uri: str | None = None) -> "Tables":
+def load_tables(name: str, out: str | Path = "sweeps", tracking_uri: str | None = None) -> Tables:
     """The tables of the sweep `name` as DataFrames, computed from the store."""
     from sweeper.report.results import Results
     from sweeper.report.tables import Tables

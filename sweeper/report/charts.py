@@ -20,11 +20,11 @@ class Style:
     outlined: bool = False
 
     @property
-    def dots(self) -> "Style":
+    def dots(self) -> Style:
         return replace(self, dashes=None)
 
     @property
-    def line(self) -> "Style":
+    def line(self) -> Style:
         return replace(self, marker="")
 
 
@@ -71,7 +71,7 @@ class Axis:
         label: str,
         values: Iterable[float],
         unit: Literal["number", "whole", "percent", "none"] = "number",
-    ) -> "Axis":
+    ) -> Axis:
         """With round ticks, and a margin around the finite `values`."""
         finite = [value for value in values if math.isfinite(value)] or [0]
         low, high = min(finite), max(finite)

@@ -69,7 +69,7 @@ class Entry:
     def mean(self, metric: str) -> float:
         return fmean(self.values(metric))
 
-    def agrees_with(self, other: "Entry") -> bool:
+    def agrees_with(self, other: Entry) -> bool:
         """No axis that both have differs."""
         return all(other.cell.axes.get(axis, v) == v for axis, v in self.cell.axes.items())
 

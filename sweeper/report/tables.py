@@ -34,7 +34,7 @@ class Tables:
     search: pd.DataFrame | None  # None, and no file, for a sweep without one
 
     @classmethod
-    def of(cls, results: Results) -> "Tables":
+    def of(cls, results: Results) -> Tables:
         comparisons = compare(results, pairings(results))
         return cls(
             trials=_trials(results),

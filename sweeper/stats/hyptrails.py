@@ -54,7 +54,7 @@ class Trails:
         the uniform hypothesis loses, since it expects as many steps to other pages.
         """
         steps = self.counts * (self.sources >= self.item_states) * (self.targets < self.item_states)
-        shares, twins = steps / max(steps.sum(), 1), self.twins[self.sources]
+        shares, twins = steps / max(int(steps.sum()), 1), self.twins[self.sources]
         arrivals = np.bincount(self.targets, shares, len(self.twins) + 1)  # -1 picks a zero
         return float(shares[self.targets == twins].sum()), float(shares @ arrivals[twins])
 

@@ -33,7 +33,7 @@ class Crossed:
     case_variance: float  # the part that only more cases would
 
     @classmethod
-    def of(cls, values: Floats) -> "Crossed | None":
+    def of(cls, values: Floats) -> Crossed | None:
         """From a two-way analysis of variance. None with a single seed or case."""
         seeds, cases = values.shape
         if seeds < 2 or cases < 2:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run, ViewType
@@ -28,8 +27,6 @@ chatter.divert("urllib3")
 
 FAILURES = (MlflowException, RequestException, SQLAlchemyError, sqlite3.Error)
 PAGE_SIZE = 1000
-
-Found = TypeVar("Found", Experiment, Run)
 
 
 class Tracking:
@@ -111,7 +108,7 @@ class Tracking:
             yield Path(self.artifacts(location).download_artifacts(name, folder))
 
 
-def _all_pages(search: Callable[..., list[Found]]) -> list[Found]:
+def _all_pages[Found: (Experiment, Run)](search: Callable[..., list[Found]]) -> list[Found]:
     """Read to the end first: pages go by offset, so a caller's deletions would shift them."""
     found: list[Found] = get_results_from_paginated_fn(
         lambda size, token: search(max_results=size, page_token=token), PAGE_SIZE

@@ -33,11 +33,11 @@ class MovieLens(Source):
         return self
 
     @property
-    def field_kinds(self) -> "dict[str, FieldKind]":
+    def field_kinds(self) -> dict[str, FieldKind]:
         return {"genres": "tags"}
 
     @property
-    def item_field_kinds(self) -> "dict[str, FieldKind]":
+    def item_field_kinds(self) -> dict[str, FieldKind]:
         return {"genres": "tags"}
 
     @property
@@ -64,11 +64,11 @@ class Demo(Source):
         return self
 
     @property
-    def field_kinds(self) -> "dict[str, FieldKind]":
+    def field_kinds(self) -> dict[str, FieldKind]:
         return with_derived_kinds({"category": "tags", "query": "vector", "results": "items"})
 
     @property
-    def item_field_kinds(self) -> "dict[str, FieldKind]":
+    def item_field_kinds(self) -> dict[str, FieldKind]:
         return {"category": "tags"}
 
 
@@ -85,13 +85,13 @@ class Coveo(Source):
         return self.variant != "product"
 
     @property
-    def field_kinds(self) -> "dict[str, FieldKind]":
+    def field_kinds(self) -> dict[str, FieldKind]:
         if self.variant in ("search", "full"):
             return with_derived_kinds({"query": "vector", "results": "items"})
         return {}
 
     @property
-    def item_field_kinds(self) -> "dict[str, FieldKind]":
+    def item_field_kinds(self) -> dict[str, FieldKind]:
         if self.variant in ("full", "product"):
             return {"tags": "tags", "action": "tags", "price": "tags"}
         return {"tags": "tags"}

@@ -28,12 +28,12 @@ class Source(Settings):
         return True
 
     @property
-    def field_kinds(self) -> "dict[str, FieldKind]":
+    def field_kinds(self) -> dict[str, FieldKind]:
         """What pages carry, in declared order, derived fields last."""
         raise NotImplementedError
 
     @property
-    def item_field_kinds(self) -> "dict[str, FieldKind]":
+    def item_field_kinds(self) -> dict[str, FieldKind]:
         """What items carry, the catalogue's tags first."""
         raise NotImplementedError
 
@@ -47,6 +47,6 @@ def derived_names(field: str) -> tuple[str, str]:
     return f"{field}.first", f"{field}.frequent"
 
 
-def with_derived_kinds(kinds: "dict[str, FieldKind]") -> "dict[str, FieldKind]":
+def with_derived_kinds(kinds: dict[str, FieldKind]) -> dict[str, FieldKind]:
     lists = [name for name, kind in kinds.items() if kind == "items"]
     return kinds | {derived: "tags" for name in lists for derived in derived_names(name)}

@@ -102,7 +102,7 @@ class FieldSettings(Settings):
     """Between the parts of a cell. Lists in brackets need none."""
 
     @property
-    def kind(self) -> "FieldKind":
+    def kind(self) -> FieldKind:
         return "vector" if self.type == "text" else self.type
 
 
@@ -158,12 +158,12 @@ class Tabular(Source):
         return self
 
     @property
-    def field_kinds(self) -> "dict[str, FieldKind]":
+    def field_kinds(self) -> dict[str, FieldKind]:
         kinds = {name: field.kind for name, field in self.fields.items()}
         return with_derived_kinds(kinds) if self.has_catalog_tags else kinds
 
     @property
-    def item_field_kinds(self) -> "dict[str, FieldKind]":
+    def item_field_kinds(self) -> dict[str, FieldKind]:
         kinds: dict[str, FieldKind] = {"tags": "tags"} if self.has_catalog_tags else {}
         return kinds | {name: field.kind for name, field in self.item_fields.items()}
 
