@@ -129,7 +129,7 @@ BASELINES: dict[str, type[Baseline]] = {
 
 def _context(log: Log, histories: Spans, of_content: Ints, flags: Flags) -> Ints:
     """The value of each history's last flagged event; -1 if it has none."""
-    last = np.append(-1, latest(flags))[histories.stops]
+    last = np.r_[-1, latest(flags)][histories.stops]
     values: Ints = np.where(last >= histories.starts, of_content[log.events[last]], -1)
     return values
 

@@ -49,7 +49,7 @@ class Encoding:
         self.tokens = np.append(vocabulary.tokens(contents), vocabulary.start)
         self._tokens = self.put(self.tokens)
         self._features = [
-            (self.put(np.append(rows, -1)), self.put(table))
+            (self.put(np.r_[rows, -1]), self.put(table))
             for rows, table in (feature.encode(contents) for feature in vocabulary.features)
         ]
 

@@ -155,5 +155,5 @@ def page_keys(contents: Contents, representation: Representation) -> tuple[Ints,
     if representation.name == "cpid":
         return field.rows, [field.row(row) for row in range(len(field.offsets) - 1)]
     filled = np.diff(field.offsets) > 0
-    first = np.where(filled, np.append(field.values, -1)[field.offsets[:-1]], -1)
+    first = np.where(filled, np.r_[field.values, -1][field.offsets[:-1]], -1)
     return first[field.rows], [*((item,) for item in field.names), ()]
