@@ -7,7 +7,7 @@ Both train on the same events, items only, with a full softmax: width 64, feed-f
 after a first that warms up.
 """
 
-import sys
+import argparse
 import time
 from itertools import islice
 from statistics import median
@@ -86,7 +86,9 @@ def theirs(data, length):
 
 def main():
     torch.set_num_threads(1)
-    data = movielens(sys.argv[1] if len(sys.argv) > 1 else None)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("path", nargs="?", help="folder or zip of MovieLens-100K")
+    data = movielens(parser.parse_args().path)
     print("length  sweeper/s  RecTools/s  ratio")
     for length in LENGTHS:
         turns = [(ours(data, length), theirs(data, length)) for _ in range(TURNS)]

@@ -44,7 +44,10 @@ def describe(
             f"{trails.by_chance:.0%} would by chance.\nPlot: {plot}"
         )
     else:
-        yield "HypTrails does not apply: no page has the tags of an item (see dataset.catalog)."
+        yield (
+            "HypTrails does not apply: no page has the tags of an item. Items get tags from "
+            "dataset.catalog or dataset.item_fields."
+        )
     yield from (f"Warning: {warning}" for warning in found.warnings)
     yield f"\n{found.verdict}"
 

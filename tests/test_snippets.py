@@ -10,6 +10,7 @@ from logs import log_of
 from report.simulated import Simulation
 from shop_logs import prepared, write
 
+from nonitem_models import conformance, registry
 from nonitem_models.predictor import Predictor
 from nonitem_models.recommender import Recommender
 from nonitem_models.representations import Representation
@@ -30,6 +31,7 @@ OUTCOMES = {
         ndcg_of_sasrec(log_of(*["/p a /q b /r c /p a /q b /r c"] * 8)) > 0.9
     ),
     "export.md": lambda answer, **_: (len(answer.items), answer.unknown_items) == (3, 1),
+    "models.md": lambda **_: not any(conformance.check("recent_mean").values()),
     "report.md": lambda tables, **_: "control" in set(tables.comparisons["against"]),
     "running.md": lambda trials, **_: len(trials) == 4,
 }
@@ -57,6 +59,8 @@ def inside(folder, monkeypatch):
     import mlflow  # after sweeper, which turns off its usage reports
 
     monkeypatch.chdir(folder)
+    ours = {name: entry for name, entry in registry.registered().items() if name != "recent_mean"}
+    monkeypatch.setattr(registry, "_ENTRIES", ours)
     yield
     mlflow.set_tracking_uri(None)
 

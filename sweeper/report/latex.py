@@ -9,7 +9,7 @@ from sweeper.report.sheets import Number, Sheet
 
 ROWS_PER_TABLE = 36  # a float cannot break across pages
 
-PREAMBLE = r"""% Compile this file alone, or \input it into a document that loads booktabs.
+PREAMBLE = r"""% Compile this file alone, or \input it or paste a table where booktabs is loaded.
 % With graphicx loaded, a table that is too wide shrinks to fit.
 % Marks follow the crossed test. For the paired t-test, put \newcommand{\sweepertest}[2]{#2} first.
 \expandafter\ifx\csname @nodocument\endcsname\relax
@@ -20,10 +20,11 @@ PREAMBLE = r"""% Compile this file alone, or \input it into a document that load
   \def\sweeperend{\end{document}}
 \fi
 \sweeperbegin
-\providecommand{\sweepertest}[2]{#1}
-\providecommand{\sweeperfit}[1]{\sbox0{#1}\ifdefined\resizebox
-  \ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0}
 """
+# In every table, so that one can be pasted by itself.
+COMMANDS = r"""\providecommand{\sweepertest}[2]{#1}
+\providecommand{\sweeperfit}[1]{\sbox0{#1}\ifdefined\resizebox
+  \ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0}"""
 MARKS = {"better": r"\uparrow", "worse": r"\downarrow", "unclear": ""}
 TEST_KEY = (
     r"$\uparrow$ better and $\downarrow$ worse than the same model without pages, at $p<0.05$ in "
@@ -81,6 +82,7 @@ def _tables(sheet: Sheet) -> Iterator[str]:
         yield "\n".join(
             [
                 r"\begin{table}[tbp]",
+                COMMANDS,
                 r"\centering\small",
                 rf"\caption{{{'Continued. ' * bool(start)}{_caption(sheet)}}}",
                 rf"\label{{tab:{sheet.name}{f'-{start}' * bool(start)}}}\smallskip",

@@ -118,7 +118,7 @@ def _best(view: View, best: Entry) -> str:
     rows = [row for row in others if row and row["rival"] == best.name]
     text = f"The best cell on validation is {best.label}, with {_score(view, best)}."
     if len(rows) > 1:
-        words = {"worse": "clearly behind it", "unclear": "too close to call", "better": "ahead"}
+        words = {"worse": "clearly behind it", "unclear": "not shown to differ", "better": "ahead"}
         text += f" {_tally(rows, 'other cells', words)}"
     return text
 

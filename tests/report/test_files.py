@@ -50,6 +50,14 @@ def test_tables_compile_inside_a_paper_with_the_other_test(troubled, tmp_path):
 
 
 @needs_tex
+def test_one_table_compiles_when_pasted_into_a_paper(troubled, tmp_path):
+    source = (troubled.path.parent / "tables.tex").read_text()
+    table = re.search(r"\\begin\{table\}.*?\\end\{table\}", source, re.DOTALL)[0]
+    paper = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{table}"
+    assert "over 4 seeds" in compiled(paper + r"\end{document}", tmp_path)
+
+
+@needs_tex
 def test_names_stay_text_in_latex_and_figures(hostile, tmp_path):
     source = (hostile.path.parent / "tables.tex").read_text()
     everything = escape("".join(map(chr, range(400))))
