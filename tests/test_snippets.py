@@ -10,7 +10,7 @@ from logs import log_of
 from report.simulated import Simulation
 from shop_logs import prepared, write
 
-from nonitem_models import conformance, registry
+from nonitem_models import conformance
 from nonitem_models.predictor import Predictor
 from nonitem_models.recommender import Recommender
 from nonitem_models.representations import Representation
@@ -59,8 +59,6 @@ def inside(folder, monkeypatch):
     import mlflow  # after sweeper, which turns off its usage reports
 
     monkeypatch.chdir(folder)
-    ours = {name: entry for name, entry in registry.registered().items() if name != "recent_mean"}
-    monkeypatch.setattr(registry, "_ENTRIES", ours)
     yield
     mlflow.set_tracking_uri(None)
 
@@ -76,6 +74,10 @@ def test_a_page_s_snippets_run_in_order(page, inside):
         else:
             exec(compile(code, page, "exec"), names)
     assert page not in OUTCOMES or OUTCOMES[page](**names)
+
+
+def test_the_manuals_model_is_the_example_file():
+    assert (ROOT / "examples/recent_mean.py").read_text().endswith(dict(SNIPPETS)["models.md"])
 
 
 def test_no_python_is_left_out():

@@ -15,7 +15,7 @@ from statistics import fmean
 
 import pytest
 
-from nonitem_models import Recommender, registry
+from nonitem_models import Recommender
 from nonitem_models.log import Vectors
 from nonitem_models.metrics import MISS
 from sweeper.cli import main
@@ -51,9 +51,7 @@ def folder(tmp_path_factory):
     command = [sys.executable, "-m", "sweeper.run", "shop.yaml", "--cpus", "1"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 1, done.stdout + done.stderr
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(registry, "_ENTRIES", registry.registered())
-        yield folder
+    return folder
 
 
 @pytest.fixture(scope="module")
