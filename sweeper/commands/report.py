@@ -32,6 +32,6 @@ def show_report(store: Store, out: Path) -> None:
         for row in written.overview.itertuples(index=False):
             table.add_row(*map(str, row))
         console.print(table)
-    for sentence in written.verdict:
+    for sentence in written.winners + written.verdict:
         console.print(sentence)
     console.print(f"\nReport: {written.path.resolve()}")

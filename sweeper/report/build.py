@@ -22,6 +22,7 @@ class Report:
     path: Path  # index.html
     verdict: list[str]  # plain sentences, the answer first
     overview: pd.DataFrame  # text columns, on the selecting metric
+    winners: list[str]  # a sentence for each search that has ended
 
 
 def write_report(store: Store, out: Path) -> Report:
@@ -44,7 +45,8 @@ def write_report(store: Store, out: Path) -> Report:
             store.write_report(next(iter(results.winner.finished.values())), files)
         except Exception as error:  # whoever may only read the store still gets a report
             console.print(f"The report could not be added to MLflow: {store.tracking.why(error)}")
-    return Report(folder / INDEX, answer.sentences, overview(outline.main))
+    winners = search.winner_sentences(results)
+    return Report(folder / INDEX, answer.sentences, overview(outline.main), winners)
 
 
 def _replace_all(folder: Path, files: dict[str, bytes], listing: Path) -> None:

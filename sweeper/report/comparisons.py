@@ -88,13 +88,14 @@ def _test(results: Results, pair: Pairing, metric: str) -> tuple[dict[str, Any],
     crossed = crossed_mean(differences, pair.entry.seedless and pair.rival.seedless)
     difference = float(differences.mean())
     half_width = crossed.half_width() if crossed else math.nan
+    low, high = np.clip([difference - half_width, difference + half_width], -1, 1).tolist()
     row = {
         "noise": pair.noise,
         "metric": metric,
         "against": pair.against,
         "difference": difference,
-        "low": difference - half_width,
-        "high": difference + half_width,
+        "low": low,
+        "high": high,
         "p_paired": paired_p(differences),
         "p_crossed": crossed.p if crossed else math.nan,
         "rival": pair.rival.name,

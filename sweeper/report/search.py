@@ -35,7 +35,7 @@ def progress(view: View) -> Plot | None:
         for point in search.points:
             if point.score is None:
                 continue
-            values = ", ".join(f"{name}={_setting(value)}" for name, value in point.values.items())
+            values = _settings(point.values)
             note = f"point {point.number}, {point.status}: {say.score(point.score)}; {values}"
             tried.append(Point(point.number, point.score, note=note))
             record = [best[-1].y] if best else []
@@ -140,6 +140,18 @@ def winners_spec(results: Results) -> str | None:
     yaml.default_flow_style, yaml.width = None, 1000
     yaml.dump(spec, text := io.StringIO())
     return text.getvalue()
+
+
+def winner_sentences(results: Results) -> list[str]:
+    return [
+        f"The search for {search.entry.label} chose {_settings(search.winner.values)}."
+        for search in results.searches
+        if search.winner
+    ]
+
+
+def _settings(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={_setting(value)}" for name, value in values.items())
 
 
 def _setting(value: Any) -> str:

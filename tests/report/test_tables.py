@@ -183,3 +183,10 @@ def test_a_noise_curve_s_interval_stays_within_the_metric_s_range(out):
     table = load_tables("two seeds", out).noise
     assert (table["low"].min(), table["high"].max()) == (0, 1)
     assert table["mean"].between(table["low"], table["high"]).all()
+
+
+def test_a_difference_s_interval_stays_within_what_is_possible(out):
+    Simulation("wide", seeds=[1, 2], luck=1, baselines=[], items=20, cases=20).fill(out)
+    table = load_tables("wide", out).comparisons
+    assert (table["low"].min(), table["high"].max()) == (-1, 1)
+    assert table["difference"].between(table["low"], table["high"]).all()

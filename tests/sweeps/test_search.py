@@ -198,4 +198,5 @@ def test_a_killed_search_ends_as_an_undisturbed_one(tunings, data, tmp_path):
     for name, tuning in (("items_only", control), ("cpid", cell), ("cpid noise=1", cell)):
         lr = tuning.winner.values["train.lr"]
         assert float(runs[f"sasrec {name} seed=1"].data.params["train.lr"]) == lr
+        assert f"train.lr={lr:.3g}" in printed
         assert winners[f"sasrec {name}"]["train.lr"] == lr
